@@ -1,0 +1,1 @@
+"""The world and how it moves: dataset, rules, keyed noise, kernels and the Mesa model."""

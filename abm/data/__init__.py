@@ -1,0 +1,1 @@
+"""The dataset: a temporal network with opinions, and its folder on disk."""

@@ -1,0 +1,81 @@
+"""When each step starts and ends."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+import numpy as np
+
+from swaysim.abm.errors import SwaysimError
+
+When = int | str | datetime | date
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Half-open periods, one a step: `datetime64` in UTC, or floats where time is a plain number.
+
+    Attributes:
+        starts: When each step starts, rising.
+        ends: When each ends. Windows of a log may overlap.
+    """
+
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def numbered(cls, steps: int) -> "Timeline":
+        """Steps 0, 1, 2, ... with no calendar."""
+        starts = np.arange(steps, dtype=float)
+        return cls(starts, starts + 1)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    @property
+    def dated(self) -> bool:
+        """Whether times are dates."""
+        return self.starts.dtype.kind == "M"
+
+    def label(self, step: int) -> str:
+        """A step's start as text, such as `2010-09-14` or `1946`."""
+        if self.dated:
+            return str(np.datetime_as_string(self.starts[step], unit="auto"))
+        return np.format_float_positional(self.starts[step], precision=9, trim="-")
+
+    def resized(self, steps: int) -> "Timeline":
+        """The first `steps` steps, continued at the last spacing if there are too few."""
+        if steps <= len(self):
+            return Timeline(self.starts[:steps], self.ends[:steps])
+        last = self.starts[-1]
+        spacing = last - self.starts[-2] if len(self) > 1 else self.ends[-1] - last
+        later = np.arange(1, steps - len(self) + 1) * spacing
+        return Timeline(
+            np.concatenate([self.starts, last + later]),
+            np.concatenate([self.ends, self.ends[-1] + later]),
+        )
+
+    def step_of(self, when: When) -> int:
+        """A step number as it is, or the first step that starts at or after a date or time.
+
+        Where time is a plain number, such as a year, give it as text: `"1990"`. The result is
+        past the last step if `when` is.
+        """
+        if isinstance(when, int):
+            return when
+        time = self._parse(when)
+        if time < self.starts[0]:
+            raise SwaysimError(f"{when} is before the data, which starts at {self.label(0)}.")
+        return int(np.searchsorted(self.starts, time))
+
+    def _parse(self, when: str | date) -> np.datetime64 | float:
+        try:
+            if not self.dated:
+                return float(str(when))
+            moment = datetime.fromisoformat(str(when))
+        except ValueError:
+            raise SwaysimError(
+                f"'{when}' is not a step number or a time such as \"{self.label(0)}\"."
+            ) from None
+        return np.datetime64(
+            moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+        )

@@ -1,0 +1,1 @@
+"""Writing output whole, and keeping users' text as text."""

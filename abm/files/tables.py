@@ -1,0 +1,22 @@
+"""CSV files in which users' text stays text."""
+
+from pathlib import Path
+
+import pandas as pd
+
+# A spreadsheet runs a cell that starts like a formula, so such a cell gets one more leading
+# apostrophe. Readers drop one apostrophe where the rest matches, which restores every id.
+FORMULA = r"^'*(?:[=@\t\r]|[+-][0-9.]*[^0-9.])"
+
+
+def escape(text: pd.Series) -> pd.Series:
+    """Put an apostrophe before each value that a spreadsheet would run."""
+    text = text.astype("string")
+    return text.mask(text.str.contains(FORMULA, na=False), "'" + text)
+
+
+def write_csv(table: pd.DataFrame, file: Path) -> None:
+    """Write a table as UTF-8 CSV, with formulas made harmless."""
+    text = table.select_dtypes(["object", "string", "category"]).columns
+    safe = table.assign(**{column: escape(table[column]) for column in text})
+    safe.to_csv(file, index=False, header=list(escape(table.columns.to_series())))

@@ -1,0 +1,52 @@
+"""Threads for kernels that release the GIL.
+
+Numba's own parallel loops can abort when two Python threads enter them at once, as two browser
+tabs or Dask threads would. Plain threads have no such limit. Their number still follows
+NUMBA_NUM_THREADS and `numba.set_num_threads`.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Out = TypeVar("Out")
+
+
+def thread_count() -> int:
+    """How many threads this caller may use."""
+    import numba
+
+    return numba.get_num_threads()
+
+
+def thread_map(work: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
+    """`map` on threads, in order, for coarse work such as one window each."""
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)  # Ctrl-C waits only for the items under way
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process, since a forked child inherits no threads."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="swaysim")
+
+
+def split(kernel: Callable[..., None], count: int, grain: int, *arguments: Any) -> None:
+    """Call `kernel(start, stop, *arguments)` over range(count), at least `grain` to a thread."""
+    parts = min(count // grain, thread_count()) if count >= 2 * grain else 1
+    first, *others = pairwise(count * part // parts for part in range(parts + 1))
+    futures = [_pool(os.getpid()).submit(kernel, *span, *arguments) for span in others]
+    try:
+        kernel(*first, *arguments)
+    finally:
+        if futures:
+            wait(futures)
+    for future in futures:
+        future.result()

@@ -1,0 +1,1 @@
+"""From data to fitted rules. Returns tables and rules, never figures."""

@@ -1,0 +1,28 @@
+"""The command line. Commands import what they need late, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.cli import anchors, calibrate, data, live, run, sweep, synth
+
+app = typer.Typer(
+    help="Learn how opinions move from an interaction log, and simulate interventions.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (run, synth, data, anchors, calibrate, sweep, live):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    """Run a command. Bad input ends in one message and exit code 1."""
+    try:
+        app(prog_name="swaysim")
+    except (SwaysimError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: this machine has too little memory for that. Try a smaller input.")

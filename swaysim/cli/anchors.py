@@ -1,0 +1,5 @@
+"""The `anchors` command."""
+
+import typer
+
+app = typer.Typer()

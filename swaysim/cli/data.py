@@ -1,0 +1,5 @@
+"""The `data` command."""
+
+import typer
+
+app = typer.Typer()

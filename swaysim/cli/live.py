@@ -1,0 +1,5 @@
+"""The `live` command."""
+
+import typer
+
+app = typer.Typer()

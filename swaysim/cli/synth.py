@@ -1,0 +1,5 @@
+"""The `synth` command."""
+
+import typer
+
+app = typer.Typer()

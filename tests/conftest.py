@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public datasets, which are not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("SWAYSIM_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("no real data: set SWAYSIM_DATA to the folder that holds conover-2010")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run `swaysim` in a process of its own, as a user would."""
+
+    def run(*arguments, cwd=None):
+        call = [sys.executable, "-m", "swaysim", *map(str, arguments)]
+        return subprocess.run(call, capture_output=True, text=True, cwd=cwd, check=False)
+
+    return run
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run `swaysim` in this process, which is far quicker. Gives the exit code and the output."""
+    from swaysim.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["swaysim", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        output, code = "".join(capsys.readouterr()), stop.value.code
+        return (1, output + code) if isinstance(code, str) else (code or 0, output)
+
+    return run

@@ -1,0 +1,1 @@
+"""Figures, reports and the live app. Computes no statistic."""
