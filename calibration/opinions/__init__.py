@@ -1,0 +1,1 @@
+"""Reading opinions from graphs, given a few accounts of known stance."""
