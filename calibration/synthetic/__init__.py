@@ -1,0 +1,1 @@
+"""Synthetic retweet logs whose true opinions are known."""
