@@ -1,0 +1,1 @@
+"""The analyses of both papers. Each is a function that returns a table."""

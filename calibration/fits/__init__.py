@@ -1,0 +1,1 @@
+"""Fitting rules to a dataset, and the fit folder."""

@@ -1,0 +1,121 @@
+"""The fitted rules of one dataset."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.rules.base import RULES, Rule
+from swaysim.abm.rules.langevin import Resampling
+from swaysim.calibration.fits.results import HeatBathFit, Moments, Unsupported
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """Rules fitted to a dataset. It is immutable, and `rule` gives any of them ready to run.
+
+    Attributes:
+        dataset_hash: The hash of the dataset that was fitted.
+        synthetic: Whether that dataset was generated.
+        times: The start of each of its steps, as text.
+        transitions: How many transitions the heat-bath rules rest on.
+        flips: How many of those are flips.
+        k_range: The lowest and highest k among them.
+        u_range: The lowest and highest u among them.
+        models: What was fitted, by the rule's name.
+        left_out: Why a rule could not be fitted, or an analysis not made, by its name.
+        real_change: Whether opinions really changed, if `calibrate` checked.
+        findings: The main results in plain sentences, if `calibrate` made this.
+        tables: Every analysis by name, if `calibrate` has just made this. In a fit folder they
+            are the CSV files.
+    """
+
+    dataset_hash: str
+    synthetic: bool
+    times: tuple[str, ...]
+    transitions: int
+    flips: int
+    k_range: tuple[float, float]
+    u_range: tuple[float, float]
+    models: Mapping[str, HeatBathFit | Moments | Resampling]
+    left_out: Mapping[str, str]
+    real_change: Mapping[str, Any] | None = None
+    findings: tuple[str, ...] = ()
+    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Fit of {', '.join(self.models)}: {self.flips:,} flips>"
+
+    @property
+    def heat_baths(self) -> dict[str, HeatBathFit]:
+        """The fitted heat-bath rules, by name."""
+        return {
+            name: model for name, model in self.models.items() if isinstance(model, HeatBathFit)
+        }
+
+    def model(self, name: str) -> HeatBathFit | Moments | Resampling:
+        """What was fitted for a rule, or an error with the reason why nothing was."""
+        name = name if name in self.models else RULES[name].name
+        if name in self.models:
+            return self.models[name]
+        if name in self.left_out:
+            raise Unsupported(f"Rule {name} could not be fitted. {self.left_out[name]}")
+        if not RULES[name].fitted:
+            raise SwaysimError(f"Rule {name} is not fitted from data: give its values.")
+        raise Unsupported(
+            f"This fit holds {', '.join(self.models)}, but not {name}. Calibrate again with it."
+        )
+
+    def rule(self, name: str, pooled: bool = False) -> Rule:
+        """A runnable rule, such as `fit.rule("M4")`.
+
+        Args:
+            name: The rule's name.
+            pooled: Give a heat-bath rule the pooled coefficients, and not each step's own.
+                The D-MODD rules are always pooled.
+        """
+        model = self.model(name)
+        if isinstance(model, HeatBathFit):
+            return model.rule(pooled)
+        return model.rule(RULES[name].name) if isinstance(model, Moments) else model
+
+    @property
+    def coefficients(self) -> "pd.DataFrame":
+        """Estimates and errors by model, step and parameter. The pooled step is `all`."""
+        from swaysim.calibration.fits.tables import coefficients
+
+        return coefficients(self.models, self.times)
+
+    @property
+    def scores(self) -> "pd.DataFrame":
+        """The in-sample log-loss in nats, by model and step."""
+        from swaysim.calibration.fits.tables import scores
+
+        return scores(self.heat_baths, self.times)
+
+    @property
+    def drift_diffusion(self) -> "pd.DataFrame":
+        """D-MODD's A(x) and D(x) with errors, a row a bin. It is empty if D-MODD is left out."""
+        from swaysim.calibration.fits.tables import drift_diffusion
+
+        moments = self.models.get("dmodd") or self.models.get("dmodd_eq4")
+        return drift_diffusion(moments if isinstance(moments, Moments) else None)
+
+
+def fit_rules(
+    dataset: Dataset, models: Iterable[str] | None = None, bin_width: float | None = None
+) -> Fit:
+    """Fit rules, with no analysis or check. A rule that the data cannot support is left out.
+
+    Args:
+        dataset: The data.
+        models: The rules' names. By default, every registered rule that can be fitted.
+        bin_width: The width of D-MODD's bins of x. By default it follows the data.
+    """
+    from swaysim.calibration.fits.fitting import fit_models
+
+    return Fit(**fit_models(dataset, models, bin_width))

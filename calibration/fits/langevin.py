@@ -1,0 +1,110 @@
+"""Fitting D-MODD: drift and diffusion, the coupled variant, and the empirical kernel."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.rules.langevin import Resampling
+from swaysim.calibration.fits.moves import Grid, moves, pool_thin_bins
+from swaysim.calibration.fits.results import Moments, Unsupported
+
+CLUSTERS = 4096  # users are dealt into this many clusters, which bounds memory and biases nothing
+DRAWS = 1000  # quantiles kept of each bin's destinations
+MIN_DIFFUSION = 1e-12  # times the squared bin width, so that D > 0 where nobody moves
+
+
+class BinnedMoves:
+    """A dataset's moves, by the usable bin that each starts in."""
+
+    def __init__(self, dataset: Dataset, bin_width: float | None = None) -> None:
+        self.dataset, self.moves = dataset, moves(dataset)
+        self.grid = Grid.over(self.moves.x, bin_width)
+        index = self.grid.index(self.moves.x)
+        self.pooled = pool_thin_bins(np.bincount(index, minlength=self.grid.size + 1))
+        self.size = int(self.pooled[-1])  # moves in no usable bin get this number
+        self.bin = self.pooled[index]
+        self.cluster = self.moves.user % CLUSTERS
+        self.cell = self.bin * CLUSTERS + self.cluster
+        self.cell_counts = self._by_cell(None)
+        self.n = self.cell_counts.sum(axis=1)
+
+    def _by_cell(self, values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(self.cell, values, (self.size + 1) * CLUSTERS).reshape(-1, CLUSTERS)
+
+    def mean(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each bin's mean, and its standard error clustered by user."""
+        sums, n = self._by_cell(values), np.maximum(self.n, 1)
+        mean = sums.sum(axis=1) / n
+        return mean, np.linalg.norm(sums - mean[:, None] * self.cell_counts, axis=1) / n
+
+    def centred(self, values: np.ndarray) -> np.ndarray:
+        """Values less the mean of their bin."""
+        return values - self.mean(values)[0][self.bin]
+
+    def moments(self, change: np.ndarray) -> Moments:
+        """A(x) = E[Δx | x] / Δt and D(x) = Var[Δx | x] / 2Δt, with Δt one step."""
+        drift, drift_error = self.mean(change)
+        square, square_error = self.mean((change - drift[self.bin]) ** 2)
+        n, edges = self.n[:-1], self.grid.edges
+        half_sample = n / (n - 1) / 2
+        members = [np.flatnonzero(self.pooled == index) for index in range(self.size)]
+        return Moments(
+            x=self.mean(self.moves.x)[0][:-1],
+            drift=drift[:-1],
+            diffusion=np.maximum(square[:-1] * half_sample, MIN_DIFFUSION * self.grid.width**2),
+            n=n,
+            drift_error=drift_error[:-1],
+            diffusion_error=square_error[:-1] * half_sample,
+            left=np.array([edges[bins[0]] for bins in members]),
+            right=np.array([edges[bins[-1] + 1] for bins in members]),
+        )
+
+
+def fit_drift_diffusion(binned: BinnedMoves) -> Moments:
+    """The first two conditional moments of Δx."""
+    return binned.moments(binned.moves.after - binned.moves.x)
+
+
+def _neighbours_pull(dataset: Dataset, step: int, who: np.ndarray) -> np.ndarray:
+    """The neighbours' weighted mean x less a user's own, or 0 for a user with no neighbours."""
+    graph, x, sided = dataset.network[step], dataset.x[step], dataset.spins[step] != 0
+    k, total = (graph @ sided.astype(float))[who], (graph @ np.where(sided, x, 0))[who]
+    return np.divide(total, k, out=x[who], where=k > 0) - x[who]
+
+
+def fit_coupled(binned: BinnedMoves) -> Moments:
+    """Δx = A(x) + γ (neighbours' mean x − x) + noise, by least squares in A and γ together."""
+    known = enumerate(binned.moves.known)
+    pull = np.concatenate([_neighbours_pull(binned.dataset, *step) for step in known])
+    change = binned.moves.after - binned.moves.x
+    offset = binned.centred(binned.moves.x)
+    spread = np.maximum(binned.mean(offset**2)[0], (1e-6 * binned.grid.width) ** 2)
+
+    def unexplained(values: np.ndarray) -> np.ndarray:
+        # A line in each bin, not a level: the pull holds −x, and would absorb the slope of A.
+        slope = binned.mean(values * offset)[0] / spread
+        return binned.centred(values) - slope[binned.bin] * offset
+
+    free = unexplained(pull) * (binned.bin < binned.size)
+    if (variation := free @ free) <= 1e-12 * (pull @ pull):
+        raise Unsupported("Users of the same opinion do not differ in their neighbours' opinion.")
+    gamma = float(free @ change / variation)
+    if abs(gamma) > 1:
+        raise Unsupported(f"The fitted γ of {gamma:.2f} is outside ±1, where the rule is unstable.")
+    change -= gamma * pull
+    scores = np.bincount(binned.cluster, free * unexplained(change))
+    error = float(np.linalg.norm(scores) / variation)
+    return replace(binned.moments(change), gamma=gamma, gamma_error=error)
+
+
+def fit_resampling(binned: BinnedMoves) -> Resampling:
+    """Evenly spaced quantiles of x' in each bin. A thin bin borrows the nearest usable one's."""
+    order = np.argsort(binned.bin.astype(np.int16), kind="stable")
+    groups = np.split(binned.moves.after[order], np.cumsum(binned.n[:-1]))[:-1]
+    levels = (np.arange(DRAWS) + 0.5) / DRAWS
+    quantiles = np.array([np.sort(group)[(levels * len(group)).astype(int)] for group in groups])
+    usable = np.flatnonzero(binned.pooled < binned.size)
+    nearest = usable[np.abs(np.arange(binned.grid.size)[:, None] - usable).argmin(axis=1)]
+    grid = binned.grid
+    return Resampling(float(grid.edges[0]), grid.width, quantiles[binned.pooled[nearest]])

@@ -1,0 +1,114 @@
+"""Moves of the continuous opinion from one step to the next, and the bins they start in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import SwaysimError
+from swaysim.calibration.fits.results import Unsupported
+from swaysim.calibration.fits.transitions import once_per_dataset
+
+MIN_COUNT = 30  # a bin with fewer transitions is not used by itself
+MAX_BINS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """Every pair (x at t, x at t + 1) of a user who is no anchor, in order of step.
+
+    Attributes:
+        known: Steps with a successor × users: who moves.
+        user: Each move's user.
+        x: Where it starts.
+        after: Where it ends.
+    """
+
+    known: np.ndarray
+    user: np.ndarray
+    x: np.ndarray
+    after: np.ndarray
+
+
+def thinned(values: np.ndarray, most: int = 100_000) -> np.ndarray:
+    """Evenly spaced entries, enough for a quantile."""
+    return values[:: 1 + len(values) // most]
+
+
+@once_per_dataset
+def moves(dataset: Dataset) -> Moves:
+    """The moves of a dataset whose opinions are more than spins."""
+    present = ~np.isnan(dataset.x) & (dataset.anchors == 0)
+    known = present[:-1] & present[1:]
+    x = dataset.x[:-1][known]
+    if len(x) < 2 * MIN_COUNT:
+        raise Unsupported(f"D-MODD needs {2 * MIN_COUNT} transitions, and there are {len(x)}.")
+    if all(((part == part.min()) | (part == part.max())).all() for part in (thinned(x), x)):
+        raise Unsupported("The opinions take two values at most, and D-MODD needs a scale.")
+    user = np.broadcast_to(np.arange(dataset.n_users, dtype=np.int32), known.shape)[known]
+    return Moves(known, user, x, dataset.x[1:][known])
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Bins of equal width, with an edge at 0. The outer two also take the outliers beyond them.
+
+    Attributes:
+        width: The width of a bin.
+        first: The left edge of the first bin, in widths.
+        size: How many bins there are.
+    """
+
+    width: float
+    first: int
+    size: int
+
+    @classmethod
+    def over(cls, x: np.ndarray, width: float | None = None) -> "Grid":
+        """Bins over some opinions: by default, 8 to 32 over their bulk, of a round width."""
+        low, high = np.quantile(thinned(x), [0.001, 0.999])
+        span = high - low or np.ptp(x)
+        if width is None:
+            wanted = span / np.clip(len(x) ** (1 / 3), 8, 32)
+            choices = 10 ** np.floor(np.log10(wanted)) * np.array([1, 2, 2.5, 5, 10])
+            width = float(choices[np.abs(np.log(choices / wanted)).argmin()])
+        if not 0 < width < np.inf:
+            raise SwaysimError(f"The bin width must be a positive number, not {width:g}.")
+        ends = np.array([max(x.min(), low - span / 2), min(x.max(), high + span / 2)])
+        if np.ptp(ends) > width * MAX_BINS:
+            raise SwaysimError(
+                f"A bin width of {width:g} gives more than {MAX_BINS:,} bins between "
+                f"{ends[0]:.3g} and {ends[1]:.3g}. Choose a wider one."
+            )
+        first, last = map(int, np.floor(ends / width + 1e-9))
+        return cls(width, first, last - first + 1)
+
+    @property
+    def edges(self) -> np.ndarray:
+        """The edges of the bins, one more than there are bins."""
+        return (self.first + np.arange(self.size + 1)) * self.width
+
+    @property
+    def centres(self) -> np.ndarray:
+        """The middle of each bin."""
+        return self.edges[:-1] + self.width / 2
+
+    def index(self, x: np.ndarray) -> np.ndarray:
+        """Each opinion's bin, or `size` where it is unknown."""
+        # The nudge keeps 0.3 in [0.3, 0.4), although 0.3 / 0.1 is just under 3.
+        place = x / self.width
+        place += 1e-9 - self.first
+        np.clip(place, 0, self.size - 1, out=place)
+        return np.fmin(place, self.size, out=place).astype(np.int16)
+
+
+def pool_thin_bins(counts: np.ndarray) -> np.ndarray:
+    """Number the usable bins, pooling runs of thin ones. Those left over get the number after."""
+    pooled, run, usable = np.full(len(counts), -1), [], 0
+    for index in np.flatnonzero(counts):
+        run = [index] if counts[index] >= MIN_COUNT else [*run, index]
+        if counts[run].sum() >= MIN_COUNT:
+            pooled[run], run, usable = usable, [], usable + 1
+    if usable < 2:
+        raise Unsupported(f"Fewer than two bins of x hold {MIN_COUNT} transitions.")
+    return np.where(pooled < 0, usable, pooled)

@@ -1,0 +1,70 @@
+"""The fit folder: `fit.json`, which is all that a scenario loads, and a CSV file a table."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swaysim.abm.data.storage import check_format
+from swaysim.abm.files.folders import Location, verify
+from swaysim.abm.rules.langevin import Resampling
+from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.fits.results import Estimates, HeatBathFit, Moments
+
+FORMAT = 1
+_PARTS = {
+    "heat_bath": HeatBathFit,
+    "estimates": Estimates,
+    "moments": Moments,
+    "resampling": Resampling,
+}
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    kind = next(name for name, part in _PARTS.items() if isinstance(value, part))
+    return {"part": kind, **vars(value)}
+
+
+def _decode(content: dict[str, Any]) -> Any:
+    if not isinstance(content.get("part"), str) or content["part"] not in _PARTS:
+        return content
+    part = _PARTS[content.pop("part")]
+    arrays = [name for name, kind in part.__annotations__.items() if kind is np.ndarray]
+    return part(**content | {name: np.array(content[name]) for name in arrays})
+
+
+def write_fit(fit: Fit, folder: Path) -> None:
+    """Write `fit.json` and the tables into a folder that `output_folder` gave."""
+    from swaysim.abm.files.tables import write_csv
+
+    content = {"format": FORMAT, "swaysim": version("swaysim"), **vars(fit)}
+    del content["tables"]
+    content["models"] = content.pop("models")  # the long part goes last
+    text = json.dumps(content, default=_encode, indent=1, allow_nan=False)
+    (folder / "fit.json").write_text(text, "utf-8")
+    core = {name: getattr(fit, name) for name in ("coefficients", "scores", "drift_diffusion")}
+    for name, table in (core | dict(fit.tables)).items():
+        write_csv(table, folder / f"{name}.csv")
+
+
+def load_fit(path: Location) -> Fit:
+    """Open a fit folder that `calibrate` wrote."""
+    folder = Path(path)
+    if folder.name == "fit.json" and folder.is_file():
+        folder = folder.parent
+    verify(folder, "fit", ["fit.json"])
+    text = (folder / "fit.json").read_bytes()
+    check_format(json.loads(text)["format"], FORMAT, folder)
+    content = json.loads(text, object_hook=_decode)
+    del content["format"], content["swaysim"]
+    tuples = {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
+    return Fit(**content | tuples)
+
+
+def as_fit(source: Fit | Location) -> Fit:
+    """A fit as it is, or opened from its folder."""
+    return source if isinstance(source, Fit) else load_fit(source)
