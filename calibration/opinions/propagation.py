@@ -1,23 +1,85 @@
 """Deterministic spreading of the anchors' stances over one window's graph."""
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import cg
+from scipy.sparse import csr_array
+
+from swaysim.calibration.opinions.beliefs import TICKS, first_guess, settle
+from swaysim.calibration.opinions.graph import Window, anchored_part, has_both_camps
+
+CAMP = 2.0  # Where each camp's typical user lies.
+_NEIGHBOURS = 0.15  # How much the neighbours' leaning adds to a user's own.
+_UNDECIDED = 1e-3  # A leaning this small is zero, to the precision at which the sweeps stop.
 
 
 def propagate(graph: csr_array, anchors: np.ndarray) -> np.ndarray:
-    """Each account's opinion in one window, NaN where it has none. Thread-safe."""
-    degree = graph.sum(axis=1)
+    """Read one window's opinions. It draws nothing, and several threads may call it at once.
+
+    Args:
+        graph: Symmetric tie weights among all accounts.
+        anchors: Each account's stance, ±1, or 0 for an account that is no anchor.
+
+    Returns:
+        Each account's x. It is NaN without a path to an anchor or with evenly split evidence, and
+        for everyone if one camp's anchors have no ties. An anchor's x has its stance's sign.
+    """
+    window = anchored_part(graph, anchors)
+    stances = anchors[window.users]
     x = np.full(len(anchors), np.nan)
-    present = (anchors != 0) & (degree > 0)
-    if len(set(anchors[present])) < 2:
-        return x
-    _, component = connected_components(graph, directed=False)
-    free = np.isin(component, component[present]) & ~present
-    rows = graph[free]
-    laplacian = diags_array(degree[free]) - rows[:, free]
-    x[free] = 2 * cg(laplacian, rows @ anchors.astype(float), M=diags_array(1 / degree[free]))[0]
-    x[present] = 2 * anchors[present]
-    x[x == 0] = np.nan
+    if has_both_camps(stances):
+        x[window.users] = hold_stances(spread(window, stances), stances)
     return x
+
+
+def hold_stances(x: np.ndarray, stances: np.ndarray) -> np.ndarray:
+    """Move each anchor that was read against its stance, or as undecided, to its own camp."""
+    return np.where((stances != 0) & ~(x * stances > 0), CAMP * stances, x)
+
+
+def spread(window: Window, stances: np.ndarray) -> np.ndarray:
+    """Opinions of a window's users. An anchor whose ties outvote its stance goes with its ties."""
+    levels = _levels(window)
+    degree = np.add.reduceat(levels, window.indptr[:-1], dtype=np.float64) / TICKS
+    source = _balanced_source(window, stances, degree)
+    guess = (1 + np.sign(first_guess(window.indptr, window.indices, levels, degree, source))) / 2
+    ties = window.indptr, window.indices, window.reverse, levels
+    lean = settle(*ties, int(levels.max()), degree, stances.astype(np.int8), guess)
+    only = window.only_stance(stances)
+    lean = np.where(only, only, lean)
+
+    # A user with one tie to each camp goes with the better connected neighbour. That stays the
+    # same from week to week, where the sign of the model's own near-zero evidence does not.
+    graph, pull = window.matrix(levels.astype(np.float64)), np.sqrt(degree)
+    lean += _NEIGHBOURS * (graph @ (pull * lean)) / (graph @ pull)
+
+    x = np.full(len(lean), np.nan)
+    for side in (1, -1):
+        camp = np.flatnonzero(side * lean > _UNDECIDED)
+        if camp.size:
+            x[camp] = CAMP * lean[camp] / abs(np.median(lean[camp]))
+    return x
+
+
+def _levels(window: Window) -> np.ndarray:
+    """Weights in ticks, scaled so that one unit is about one independent piece of evidence.
+
+    The tenth retweet of the same account says less than the first, so large weights are damped.
+    The unit is then the weights' variance over their mean, which is 1 for Poisson counts.
+    """
+    damped = np.log1p(window.weights * (1 / 1.5 / np.exp(np.log(window.weights).mean())))
+    graph = window.matrix(damped)
+    degree = np.add.reduceat(damped, window.indptr[:-1])
+    total = degree.sum()
+    # Sums, not dot products, whose rounding would depend on the BLAS library's threads.
+    dispersion = (np.square(damped).sum() - (degree * (graph @ degree)).sum() / total) / total
+    unit = 0.85 * max(dispersion, total / len(damped) / 30)
+    return np.clip(damped * (TICKS / unit) + 0.5, TICKS / 2, 128 * TICKS).astype(np.int16)
+
+
+def _balanced_source(window: Window, stances: np.ndarray, degree: np.ndarray) -> np.ndarray:
+    """What each anchor spreads. In a component, both camps' anchors spread the same in all."""
+    source = np.zeros(len(stances))
+    for stance in (1, -1):
+        own = np.flatnonzero(stances == stance)
+        pull, component = np.sqrt(degree[own]), window.component[own]
+        source[own] = stance * pull / np.bincount(component, pull)[component]
+    return source
