@@ -85,6 +85,36 @@ class Dataset:
         """sign(x) as int8, steps × users. 0 where a user has no opinion."""
         return _read_only((self.x > 0).view(np.int8) - (self.x < 0).view(np.int8))
 
+    @cached_property
+    def _active(self) -> dict[int, np.ndarray]:
+        return {}
+
+    def active(self, step: int) -> np.ndarray:
+        """The rows of the users who have an opinion at a step."""
+        if step not in self._active:
+            rows = np.flatnonzero(self.spins[step] != 0).astype(np.uint32)
+            self._active[step] = _read_only(rows)
+        return self._active[step]
+
+    @cached_property
+    def first_seen(self) -> np.ndarray:
+        """The step at which each user first has an opinion, or `n_steps` if they never do."""
+        unseen, steps = np.ones(self.n_users, bool), np.zeros(self.n_users, np.int16)
+        for spins in self.spins:
+            unseen &= spins == 0
+            steps += unseen
+        return _read_only(steps)
+
+    def starting_x(self, step: int = 0) -> np.ndarray:
+        """What a replay from this step starts with: each user's latest x, or else their first.
+
+        Anchors take their stance's side.
+        """
+        x = self.x[np.minimum(self.first_seen, self.n_steps - 1), np.arange(self.n_users)]
+        for earlier in range(1, min(step + 1, self.n_steps)):
+            x = np.where(self.spins[earlier], self.x[earlier], x)
+        return np.nan_to_num(np.where(self.anchors, np.abs(x) * self.anchors, x))
+
     def field(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """Each user's observed k (Eq. 8) and u (Eq. 2) over neighbours with an opinion.
 

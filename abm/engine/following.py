@@ -1,0 +1,22 @@
+"""Ties that follow opinions.
+
+Recorded ties followed the recorded opinions, so they pull a converted user back. Here a user whose
+simulated spin differs from the observed one comes to hear each recorded neighbour mirrored.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from swaysim.abm.engine.words import ALL
+
+if TYPE_CHECKING:
+    from swaysim.abm.engine.world import World
+
+
+def mirrored_users(world: "World") -> np.ndarray:
+    """Who hears their recorded ties mirrored at this step."""
+    observed = world.dataset.spins[world.data_step]
+    differs = (world.up ^ (observed > 0) * ALL) & world.present
+    behind = (differs ^ world.mirrored) & world.present
+    return world.mirrored ^ world.noise.chance(behind, world.follow_rate, "follow", world.step)

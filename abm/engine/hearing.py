@@ -1,0 +1,204 @@
+"""What a user hears: k (KI Eq. 8) and u (Eq. 2) on the step's graph, with its edits."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from swaysim.abm.engine.edits import ADDED_TIE
+from swaysim.abm.engine.lanes import Lanes, fill, inlined, kernel, load, pack, store, unpack, where
+from swaysim.abm.engine.maths import magnitude
+from swaysim.abm.engine.noise import GRAIN, uniform
+from swaysim.abm.engine.words import ALL, NONE
+from swaysim.abm.metrics import mean_x
+from swaysim.abm.threads import split
+
+if TYPE_CHECKING:
+    from swaysim.abm.engine.world import World
+
+_SIGNS = {"all": 0, None: 0, "within": 1, "across": -1}
+_GAIN, _NORM_GAIN, _SHARE, _ECHO_UP, _ECHO_DOWN, _NUMBERS = range(6)
+
+
+class Feed(NamedTuple):
+    """The step's graph, state and edits, in the form that kernels read."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray
+    present: np.ndarray
+    up: np.ndarray
+    mirrored: np.ndarray
+    added_start: np.ndarray  # empty if no tie is added
+    added: np.ndarray
+    listeners: np.ndarray  # filters × users
+    sources: np.ndarray  # filters × (users + the bots)
+    kinds: np.ndarray  # filters × (sign of the ties, sign of the echo, whether it samples)
+    numbers: np.ndarray  # filters × _NUMBERS × lanes
+    keys: np.ndarray  # filters × 4 × lanes
+
+
+def build_feed(world: "World", continuous: bool) -> Feed:
+    """Gather the world's current state and edits, to hear spins or x."""
+    filters, users, noise = world.edits.filters, world.n_users, world.noise
+    listeners = np.empty((len(filters), users), np.uint64)
+    sources = np.empty((len(filters), users + 1), np.uint64)
+    kinds = np.empty((len(filters), 3), np.int8)
+    numbers = np.zeros((len(filters), _NUMBERS, noise.width), np.float32)
+    keys = np.empty((len(filters), 4, noise.width), np.uint32)
+    for row, edit in enumerate(filters):
+        listeners[row], sources[row, :-1], sources[row, -1] = (
+            edit.listeners,
+            edit.sources,
+            edit.bots,
+        )
+        kinds[row] = _SIGNS[edit.ties], _SIGNS[edit.echo], np.min(edit.share) < 1
+        keys[row] = noise.keys(edit.purpose, 0)
+        values = [edit.gain, edit.gain if edit.renormalise else 1.0, edit.share]
+        if edit.echo:
+            for camp, sign in ((world.up, 1), (~world.up, -1)):
+                mean = mean_x(world.view(camp))  # NaN where the camp is empty
+                values.append(mean if continuous else mean * 0 + sign)
+        numbers[row, : len(values)] = [noise.spread(value) for value in values]
+    indptr, indices, weights = world.dataset.network.arrays(world.data_step)
+    added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
+    state = world.present, world.up, world.mirrored
+    edits = *added, listeners, sources, kinds, numbers, keys
+    return Feed(indptr.view(np.uint32), indices.view(np.uint32), weights, *state, *edits)
+
+
+def _by_listener(world: "World") -> tuple[np.ndarray, np.ndarray]:
+    if not world.edits.ties:
+        return np.empty(0, np.uint32), np.empty(0, ADDED_TIE)
+    ties = np.concatenate(world.edits.ties, dtype=ADDED_TIE)
+    counts = np.bincount(ties["listener"], minlength=world.n_users)
+    if len(counts) > world.n_users or ties["source"].max(initial=0) > world.n_users:
+        raise IndexError("An added tie names a user that the dataset does not have.")
+    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.uint32)
+    return starts, ties.take(np.argsort(ties["listener"], kind="stable"))
+
+
+@inlined
+def opinion(size: np.ndarray | None, user: int, up: np.uint64, like: Lanes) -> Lanes:
+    """A user's x, or their spin if `size` is None."""
+    if size is None:
+        return where(unpack(up, like), 1.0, -1.0)
+    value = fill(size[user, 0], like) if size.shape[1] == 1 else load(size, user, like)
+    return where(unpack(up, like), value, value * -1)
+
+
+@inlined
+def _filtered(
+    feed: Feed, i: int, j: int, up: np.uint64, lanes: np.uint64, weight: Lanes, heard: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """What a tie adds to u's numerator and denominator, and to the weight that is heard."""
+    loud = counted = weight
+    total = norm = volume = fill(0, weight)
+    for f in range(len(feed.kinds)):
+        hit = lanes & feed.sources[f, j] & feed.listeners[f, i]
+        if not hit:
+            continue
+        row, across = f * _NUMBERS, feed.up[i] ^ up
+        if feed.kinds[f, 0]:
+            hit &= across if feed.kinds[f, 0] < 0 else ~across
+        if feed.kinds[f, 2]:
+            pair = np.int64(min(i, j)) << 32 | np.int64(max(i, j))
+            hit &= pack(
+                uniform(feed.keys, 2 * f, pair, loud) < load(feed.numbers, row + _SHARE, loud)
+            )
+        if feed.kinds[f, 1]:
+            echo = where(
+                unpack(feed.up[i] ^ (ALL if feed.kinds[f, 1] < 0 else NONE), loud),
+                load(feed.numbers, row + _ECHO_UP, loud),
+                load(feed.numbers, row + _ECHO_DOWN, loud),
+            )
+            hit &= pack(echo <= echo)  # an empty camp's mean is NaN, and nobody can be swapped in
+            total += where(unpack(hit, loud), loud * echo, 0)
+            norm += where(unpack(hit, loud), counted, 0)
+            volume += where(unpack(hit, loud), loud, 0)
+        mask = unpack(hit, loud)
+        loud = where(mask, loud * load(feed.numbers, row + _GAIN, loud), loud)
+        counted = where(mask, counted * load(feed.numbers, row + _NORM_GAIN, loud), counted)
+    return total + loud * heard, norm + counted, volume + loud
+
+
+@inlined
+def listen(
+    feed: Feed, size: np.ndarray | None, bound: float, i: int, zero: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """A user's k for persistence, u's denominator, and u.
+
+    With `size`, the last is instead the pull on x: the neighbours' mean x less the user's own. A
+    finite `bound` then counts each neighbour within that distance once, and no other.
+    """
+    k = norm = total = volume = zero
+    own = opinion(size, i, feed.up[i], zero)
+    recorded, end = np.int64(feed.indptr[i]), np.int64(feed.indptr[i + 1])
+    extra = extra_end = 0
+    if len(feed.added_start):
+        extra, extra_end = np.int64(feed.added_start[i]), np.int64(feed.added_start[i + 1])
+    for tie in range(recorded, end + extra_end - extra):
+        if tie < end:
+            j, w = feed.indices[np.uint64(tie)], np.float32(feed.weights[np.uint64(tie)])
+            lanes, up, in_k = feed.present[j], feed.up[j] ^ feed.mirrored[i], True
+            heard = opinion(size, j, up, zero)
+        else:
+            added = feed.added[np.uint64(tie - end + extra)]
+            j, w, in_k = added.source, added.weight, added.in_k
+            if j < len(feed.up):
+                lanes, up = added.lanes & feed.present[j], feed.up[j]
+                heard = opinion(size, j, up, zero)
+            else:
+                lanes, up = added.lanes, ALL if added.opinion > 0 else NONE
+                heard = opinion(None, j, up, zero) if size is None else fill(added.opinion, zero)
+        if size is not None and bound < np.inf:
+            lanes, w = lanes & pack(magnitude(heard - own) <= bound), np.float32(1)
+        weight = where(unpack(lanes, zero), w, 0)
+        if in_k:
+            k += weight
+        touched = NONE
+        for f in range(len(feed.kinds)):
+            touched |= feed.sources[f, j]
+        signal, counted, loud = weight * heard, weight, weight
+        if touched:
+            signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard)
+        total, norm, volume = total + signal, norm + counted, volume + loud
+    if size is not None:
+        total = total - volume * own
+    return k, norm, where(norm > 0, total / norm, 0)
+
+
+@kernel
+def _exposure(
+    start: int,
+    stop: int,
+    like: tuple,
+    users: np.ndarray,
+    feed: Feed,
+    size: np.ndarray | None,
+    bound: float,
+    out: np.ndarray,
+) -> None:
+    zero = fill(0, like)
+    for position in range(start, stop):
+        i = users[position]
+        k, norm, u = listen(feed, size, bound, i, zero)
+        store(out, i, k)
+        store(out, len(feed.up) + i, norm)
+        store(out, 2 * len(feed.up) + i, u)
+
+
+class Exposure(NamedTuple):
+    """What `listen` gives, for all users × lanes. Zero for users who are absent from the data."""
+
+    k: np.ndarray
+    norm: np.ndarray
+    u: np.ndarray
+
+
+def exposure(world: "World", continuous: bool = False, bound: float = np.inf) -> Exposure:
+    """Everyone's exposure to spins, or to x."""
+    out = np.zeros((3, world.n_users, world.noise.width), np.float32)
+    size = world.size if continuous else None
+    arguments = world.noise.like, world.active, build_feed(world, continuous), size, bound, out
+    split(_exposure, len(world.active), GRAIN, *arguments)
+    return Exposure(*out)

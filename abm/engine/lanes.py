@@ -1,0 +1,215 @@
+"""A Numba type that holds one value for each replicate, and compiles to SIMD instructions.
+
+Kernels do arithmetic on `Lanes` as on scalars. Every operation is exact IEEE arithmetic, lane by
+lane, so a replicate's result depends on neither the number of lanes nor the processor. Functions
+that make lanes take `like`: any lanes, or a tuple, of the wanted width.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import njit, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_jitable, register_model
+
+# Kernels allocate nothing, so they can skip reference counting, which would dominate inner loops.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+kernel = njit(cache=True, nogil=True, **_OPTIONS)
+inlined = register_jitable(forceinline=True, **_OPTIONS)
+
+FLOAT, UINT, BOOL = types.float32, types.uint32, types.boolean
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_ELEMENTS = {FLOAT: ir.FloatType(), UINT: _I32, BOOL: ir.IntType(1)}
+
+
+class Lanes(types.Type):
+    """`count` values of float32, uint32 or bool."""
+
+    def __init__(self, dtype: types.Type, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+    @property
+    def vector(self) -> ir.VectorType:
+        return ir.VectorType(_ELEMENTS[self.dtype], self.count)
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
+
+
+def _splat(builder: ir.IRBuilder, value: ir.Value, count: int) -> ir.Value:
+    single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _I32(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(_I32, count)(None))
+
+
+def _define(result: types.Type, given: tuple, wanted: tuple, emit: Callable[..., Any]) -> tuple:
+    """An intrinsic's signature and code. A scalar given where lanes are wanted fills all lanes."""
+
+    def codegen(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> Any:
+        operands = []
+        for value, have, want in zip(values, signature.args, wanted, strict=True):
+            if isinstance(have, types.Array):
+                value = context.make_array(have)(context, builder, value).data
+            elif isinstance(want, Lanes) and not isinstance(have, Lanes):
+                value = _splat(builder, context.cast(builder, value, have, want.dtype), want.count)
+            elif want is not None:
+                value = context.cast(builder, value, have, want)
+            operands.append(value)
+        return emit(builder, *operands)
+
+    return result(*given), codegen
+
+
+def _overload_operator(python: list, on_floats: str, on_integers: str) -> None:
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> tuple:
+        lanes = a if isinstance(a, Lanes) else b
+        name = on_floats if lanes.dtype == FLOAT else on_integers
+        if name in ("<", "<=", ">", "!="):
+            compare = "fcmp_ordered" if lanes.dtype == FLOAT else "icmp_unsigned"
+            emit = lambda build, x, y: getattr(build, compare)(name, x, y)  # noqa: E731
+            return _define(Lanes(BOOL, lanes.count), (a, b), (lanes, lanes), emit)
+        return _define(lanes, (a, b), (lanes, lanes), getattr(ir.IRBuilder, name))
+
+    def call(a: Any, b: Any) -> Any:
+        return apply(a, b)
+
+    def choose(a: Any, b: Any) -> Any:
+        return call if Lanes in (type(a), type(b)) else None
+
+    for function in python:
+        overload(function, jit_options={"forceinline": True, **_OPTIONS})(choose)
+
+
+for _operator in (
+    ([operator.add, operator.iadd], "fadd", "add"),
+    ([operator.sub], "fsub", "sub"),
+    ([operator.mul, operator.imul], "fmul", "mul"),
+    ([operator.truediv], "fdiv", "udiv"),
+    ([operator.and_], "", "and_"),
+    ([operator.or_], "", "or_"),
+    ([operator.xor], "", "xor"),
+    ([operator.lshift], "", "shl"),
+    ([operator.rshift], "", "lshr"),
+    ([operator.lt], "<", "<"),
+    ([operator.le], "<=", "<="),
+    ([operator.gt], ">", ">"),
+    ([operator.ne], "!=", "!="),
+):
+    _overload_operator(*_operator)
+
+
+@intrinsic
+def fill(typing: Any, value: Any, like: Any) -> Any:
+    """The same float in every lane."""
+    lanes = Lanes(FLOAT, like.count)
+    return _define(lanes, (value, like), (lanes, None), lambda build, value, _: value)
+
+
+@intrinsic
+def first(typing: Any, a: Any) -> Any:
+    """Lane 0, as a scalar."""
+    return _define(a.dtype, (a,), (a,), lambda build, a: build.extract_element(a, _I32(0)))
+
+
+@intrinsic
+def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
+    """`a` where `mask` holds, else `b`. Two scalars give floats."""
+    lanes = next((x for x in (a, b) if isinstance(x, Lanes)), Lanes(FLOAT, mask.count))
+    return _define(lanes, (mask, a, b), (mask, lanes, lanes), ir.IRBuilder.select)
+
+
+@intrinsic
+def unpack(typing: Any, word: Any, like: Any) -> Any:
+    """A word's bits as a mask: bit r is lane r."""
+    mask, bits = Lanes(BOOL, like.count), ir.IntType(like.count)
+    return _define(
+        mask,
+        (word, like),
+        (types.uint64, None),
+        lambda build, word, _: build.bitcast(build.trunc(word, bits), mask.vector),
+    )
+
+
+@intrinsic
+def pack(typing: Any, mask: Any) -> Any:
+    """A mask as the bits of a word."""
+    bits = ir.IntType(mask.count)
+    return _define(
+        types.uint64, (mask,), (mask,), lambda build, x: build.zext(build.bitcast(x, bits), _I64)
+    )
+
+
+def _conversion(instruction: str, dtype: types.Type) -> Any:
+    @intrinsic
+    def convert(typing: Any, a: Any) -> tuple:
+        lanes = Lanes(dtype, a.count)
+        return _define(
+            lanes, (a,), (a,), lambda build, a: getattr(build, instruction)(a, lanes.vector)
+        )
+
+    return convert
+
+
+# The numeric conversions are signed, which every processor does in one instruction.
+to_float, to_integer = _conversion("sitofp", FLOAT), _conversion("fptosi", UINT)
+from_bits, bits_of = _conversion("bitcast", FLOAT), _conversion("bitcast", UINT)
+
+
+@intrinsic
+def sqrt(typing: Any, a: Any) -> Any:
+    """The square root."""
+
+    def emit(build: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        shape, name = ir.FunctionType(a.vector, [a.vector]), f"llvm.sqrt.v{a.count}f32"
+        return build.call(cgutils.get_or_insert_function(build.module, shape, name), [value])
+
+    return _define(a, (a,), (a,), emit)
+
+
+def _row(build: ir.IRBuilder, data: ir.Value, row: ir.Value, lanes: Lanes) -> ir.Value:
+    start = build.gep(data, [build.mul(row, _I64(lanes.count))])
+    return build.bitcast(start, lanes.vector.as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, row: Any, like: Any) -> Any:
+    """A row of a C-ordered array whose last axis is the lanes. Rows count over the other axes."""
+    lanes = Lanes(array.dtype, like.count)
+    return _define(
+        lanes,
+        (array, row, like),
+        (None, types.int64, None),
+        lambda build, data, row, _: build.load(_row(build, data, row, lanes), align=4),
+    )
+
+
+@intrinsic
+def store(typing: Any, array: Any, row: Any, a: Any) -> Any:
+    """Write a row, as `load` reads it."""
+
+    def emit(build: ir.IRBuilder, data: ir.Value, row: ir.Value, value: ir.Value) -> ir.Value:
+        build.store(value, _row(build, data, row, a), align=4)
+        return value
+
+    return _define(a, (array, row, a), (None, types.int64, a), emit)
+
+
+@intrinsic
+def gather(typing: Any, table: Any, index: Any) -> Any:
+    """`table.ravel()[index]`, lane by lane."""
+    lanes = Lanes(table.dtype, index.count)
+
+    def emit(build: ir.IRBuilder, data: ir.Value, indices: ir.Value) -> ir.Value:
+        values = lanes.vector(None)
+        for lane in map(_I32, range(lanes.count)):
+            address = build.gep(data, [build.zext(build.extract_element(indices, lane), _I64)])
+            values = build.insert_element(values, build.load(address), lane)
+        return values
+
+    return _define(lanes, (table, index), (None, index), emit)

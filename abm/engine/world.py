@@ -1,0 +1,201 @@
+"""The state of up to 64 replicates, and the order in which a step changes it."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.engine.edits import Action, Edits
+from swaysim.abm.engine.following import mirrored_users
+from swaysim.abm.engine.noise import Noise
+from swaysim.abm.engine.view import View
+from swaysim.abm.engine.words import ALL, MAX_LANES, nobody, to_words
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.limits import MAX_OPINION
+from swaysim.abm.rules.base import Rule
+
+Kept = TypeVar("Kept")
+
+WIDTHS = (1, 16, 64)  # kernels compile once for each width that is used
+LASTING = 4  # steps for which a conversion must have held to count as lasting
+
+
+class Intervening(Protocol):
+    """Anything that can act on a world."""
+
+    def attach(self, world: "World") -> Action: ...
+
+
+def batches(replicates: int, first: int = 0) -> Iterator[tuple[int, int]]:
+    """The first replicate and the size of each batch of an ensemble."""
+    for start in range(first, replicates, MAX_LANES):
+        yield start, min(MAX_LANES, replicates - start)
+
+
+class World:
+    """A replay of a dataset under a rule. Between calls it rests where a step is measured.
+
+    A step is: arrivals and exits, network edits, measurement, opinion and field edits, then one
+    synchronous update. Past the data's end, the last network and population stay.
+
+    Args:
+        dataset: The network, who is present when, and each user's first opinion.
+        rule: What users follow, unless an intervention gives them another.
+        seed: With the replicate's number, it fixes every draw.
+        replicates: How many to simulate, 64 at most.
+        first: The number of the first of them.
+        interventions: Applied in this order.
+        follow_rate: The chance a step that a converted user's ties follow. 0 keeps recorded ties.
+        start: The step to start from. Users then hold their latest observed opinion.
+
+    Attributes:
+        up: The set of users whose spin is +1 (see `words.py`). Absent users keep their bits.
+        size: |x|, users × 1 while all replicates agree on it, and else users × lanes.
+        present: The set of humans who take part in this step.
+        active: The rows of the users whom the data has at this step, removed or not.
+        everyone: The word with a bit for each replicate.
+        causal: The causal share c of influence, and the baseline world that supplies the rest.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        rule: Rule,
+        seed: int = 0,
+        replicates: int = 1,
+        *,
+        first: int = 0,
+        interventions: Sequence[Intervening] = (),
+        follow_rate: float = 0.0,
+        start: int = 0,
+    ) -> None:
+        if not 1 <= replicates <= MAX_LANES:
+            raise SwaysimError(f"A world holds 1 to {MAX_LANES} replicates, not {replicates}.")
+        if not 0 <= seed < 2**63:
+            raise SwaysimError(f"The seed must lie between 0 and 2^63, not {seed}.")
+        self.dataset, self.rule, self.replicates = dataset, rule, replicates
+        self.follow_rate, self.n_users = follow_rate, dataset.n_users
+        self.noise = Noise(int(seed), first, min(w for w in WIDTHS if w >= replicates))
+        self.everyone = ALL >> np.uint64(MAX_LANES - replicates)
+        self.start = start
+        self.first_x = dataset.starting_x(start).astype(np.float32)
+        self._free = (dataset.anchors == 0) * self.everyone
+        self._begin()
+        self._attach(interventions)
+
+    def _begin(self) -> None:
+        self.step = self.start
+        self.up = (self.first_x > 0) * ALL
+        self.size = np.maximum(np.abs(self.first_x), 1e-30)[:, None]
+        self.mirrored = self.present_before = nobody(self.n_users)
+        self.earlier = (self.up.copy(),)  # the spins of the last few steps, latest first
+        self.populations: dict[int, Any] = {}  # Mesa models that hold agents, by lane
+        self._kept: dict[str, tuple[Sequence[object], Any]] = {}
+
+    def _attach(self, interventions: Sequence[Intervening]) -> None:
+        self.causal: tuple[float, World] = (1.0, self)
+        self.actions = [intervention.attach(self) for intervention in interventions]
+        self._arrive()
+
+    def fork(self, interventions: Sequence[Intervening] = ()) -> "World":
+        """A copy of this step's state that goes on under other interventions.
+
+        If none has acted yet, the copy is the world that had the new ones from the start.
+        """
+        twin = copy.copy(self)
+        if self.populations:  # agents may hold state of their own, which only a rerun copies
+            twin._begin()
+            twin._attach(interventions)
+            while twin.step < self.step:
+                twin.advance()
+            return twin
+        twin.up, twin.size, twin._kept = self.up.copy(), self.size.copy(), dict(self._kept)
+        twin.populations = {}
+        twin._attach(interventions)
+        return twin
+
+    def add(self, intervention: Intervening) -> None:
+        """Take on one more intervention, from this step on."""
+        self.actions.append(intervention.attach(self))
+        self._arrive()
+
+    @property
+    def data_step(self) -> int:
+        """The step of the data that supplies the network and the population."""
+        return min(self.step, self.dataset.n_steps - 1)
+
+    @property
+    def up_before(self) -> np.ndarray:
+        """`up` as it was measured at the step before."""
+        return self.earlier[0]
+
+    def _arrive(self) -> None:
+        self.active = self.dataset.active(self.data_step)
+        self.present = (self.dataset.spins[self.data_step] != 0) * self.everyone
+        self.edits = Edits()
+        for phase in ("join", "remove", "wire"):
+            for action in self.actions:
+                getattr(action, phase)()
+
+    def advance(self) -> None:
+        """Finish this step, and go on to where the next is measured."""
+        for action in self.actions:
+            action.watch()
+        measured = self.up.copy()
+        for action in self.actions:
+            action.act()
+        waiting = self.present & self._free
+        for pinned in self.edits.pinned:
+            waiting &= ~pinned
+        writes = []
+        for who, rule in reversed(self.edits.rules):
+            writes.append(rule.prepare(self, waiting & who))
+            waiting = waiting & ~who
+        if not writes or waiting.any():
+            writes.append(self.rule.prepare(self, waiting))
+        for write in writes:
+            write()
+        self.earlier = (measured, *self.earlier[: LASTING - 2])
+        self.present_before = self.present
+        self.step += 1
+        self._arrive()
+        if self.follow_rate:
+            self.mirrored = mirrored_users(self)
+
+    def view(self, within: np.ndarray | None = None, before: np.ndarray | None = None) -> View:
+        """The humans who are present, or those of them in a set (`before`, at the step before)."""
+        if within is None:
+            return View(self, self.present, self.present_before)
+        before = within if before is None else before
+        return View(self, self.present & within, self.present_before & before)
+
+    def flip(self, who: np.ndarray) -> None:
+        """Mirror these users' opinions."""
+        self.up ^= who
+
+    def own_opinions(self) -> None:
+        """Give each replicate its own |x|, before anything writes to `size`."""
+        if self.size.shape[1] < self.noise.width:
+            self.size = np.repeat(self.size, self.noise.width, axis=1)
+
+    def set_x(self, x: np.ndarray, where: np.ndarray, rows: Any = slice(None)) -> None:
+        """Write opinions. `x` and the booleans `where` are `rows` × replicates.
+
+        At exactly 0 a user keeps their side, so that the spin is always the sign of x.
+        """
+        x = np.where(where, x, 1.0)
+        if not (np.abs(x) <= MAX_OPINION).all():
+            raise SwaysimError(f"An opinion became NaN or infinite at step {self.step}.")
+        self.own_opinions()
+        kept = self.size[rows, : self.replicates]
+        self.size[rows, : self.replicates] = np.where(where, np.maximum(np.abs(x), 1e-30), kept)
+        self.up[rows] = self.up[rows] & ~to_words(where & (x < 0)) | to_words(where & (x > 0))
+
+    def remember(self, name: str, sources: Sequence[object], make: Callable[[], Kept]) -> Kept:
+        """`make()`, or its last result if that was made from the very same objects."""
+        known = self._kept.get(name)
+        if known is None or list(map(id, known[0])) != list(map(id, sources)):
+            known = self._kept[name] = list(sources), make()
+        return known[1]

@@ -1,0 +1,109 @@
+"""Metrics: functions from a view of some users to one number for each replicate."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from inspect import getdoc
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from swaysim.abm.registry import Registry
+
+if TYPE_CHECKING:
+    from swaysim.abm.engine.view import View
+
+Measure = Callable[["View"], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A registered metric. `summary` is the first line of its function's docstring."""
+
+    name: str
+    summary: str
+    of: Measure
+
+
+METRICS: Registry[Metric] = Registry("metric")
+CORE = ("active", "magnetization", "mean_x", "flip_rate", "polarization")
+
+
+def metric(function: Measure) -> Measure:
+    """Register a metric under its function's name."""
+    name, summary = function.__name__, (getdoc(function) or "").partition("\n")[0]
+    METRICS.add(name, Metric(name, summary, function), function.__module__)
+    return function
+
+
+def measure(view: "View", names: Iterable[str] = CORE) -> dict[str, np.ndarray]:
+    """The named metrics of a view."""
+    return {name: np.asarray(METRICS[name].of(view), float) for name in names}
+
+
+def ratio(total: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """total / count, and NaN where there is nobody to count."""
+    return total / np.where(count > 0, count, np.nan)
+
+
+@metric
+def active(view: "View") -> np.ndarray:
+    """How many humans are present."""
+    return view.sums.users
+
+
+@metric
+def magnetization(view: "View") -> np.ndarray:
+    """The mean spin."""
+    return ratio(view.sums.spin, view.sums.users)
+
+
+@metric
+def mean_x(view: "View") -> np.ndarray:
+    """The mean of x."""
+    return ratio(view.sums.x, view.sums.users)
+
+
+@metric
+def flip_rate(view: "View") -> np.ndarray:
+    """The share who changed spin since the step before, of the non-anchors present at both."""
+    return ratio(view.sums.flips, view.sums.free_stayers)
+
+
+@metric
+def polarization(view: "View") -> np.ndarray:
+    """The standard deviation of x."""
+    return np.sqrt(np.maximum(ratio(view.sums.x_squared, view.sums.users) - mean_x(view) ** 2, 0))
+
+
+@metric
+def lasting_conversions(view: "View") -> np.ndarray:
+    """The share who have held the opposite of their first spin for the last four steps."""
+    world = view.world
+    converted = np.where(world.first_x > 0, ~world.up, world.up) & view.who
+    for earlier in world.earlier:
+        converted &= ~(earlier ^ world.up)
+    return ratio(world.view(converted).sums.users, view.sums.users)
+
+
+@metric
+def cross_exposure(view: "View") -> np.ndarray:
+    """The mean of (1 − s·u) / 2 over users who hear anybody: the other camp's share of a feed."""
+    return ratio(view.mean(view.connected * (1 - view.spin * view.u) / 2), 1 - cut_off(view))
+
+
+@metric
+def cut_off(view: "View") -> np.ndarray:
+    """The share who hear nobody."""
+    return view.mean(~view.connected)
+
+
+def turnover(view: "View", magnetization_before: np.ndarray) -> dict[str, np.ndarray]:
+    """The change in magnetization since the step before, split into exits, flips and entries."""
+    sums = view.sums
+    stayers_now = ratio(sums.stayer_spin, sums.stayers)
+    flips = ratio(2 * sums.flipped_spin, sums.stayers)
+    return {
+        "exits": stayers_now - flips - magnetization_before,
+        "flips": flips,
+        "entries": magnetization(view) - stayers_now,
+    }
