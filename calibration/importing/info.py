@@ -1,0 +1,138 @@
+"""What a dataset holds, how it was made, and what was dropped on the way."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.storage import as_dataset
+from swaysim.abm.files.folders import Location
+
+_ORIGINS = {"log": "a log", "panel": "a panel", "graph": "NetworkX graphs", "synth": "synth"}
+_SHARES = {
+    "no_opinion": "Without an opinion",
+    "held_out_accuracy": "Held-out anchors right",
+    "seed_noise": "Signs that change with the seed",
+    "label_agreement": "Agreement with the labels",
+}
+_WEIGHTS = {"held_out_accuracy": "held_out", "label_agreement": "labelled"}
+_SHOWN = ["step", "start", "retweets", "opinions", "ties", "magnetization", "flip_rate", *_SHARES]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Info:
+    """A dataset's summary. Print it, or use its parts.
+
+    Attributes:
+        warnings: What to know before trusting the dataset.
+        facts: Sentences by topic.
+        steps: A row for each step: its size, magnetization, flip rate and the readout's quality.
+    """
+
+    warnings: tuple[str, ...]
+    facts: dict[str, str]
+    steps: pd.DataFrame
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.facts)) + 2
+        table = self.steps[[name for name in _SHOWN if name in self.steps]].dropna(
+            axis=1, how="all"
+        )
+        formats = dict.fromkeys((*_SHARES, "flip_rate"), "{:.1%}".format)
+        rows = table.to_string(
+            index=False, na_rep="-", formatters=formats | {"magnetization": "{:+.3f}".format}
+        )
+        parts = (
+            "\n".join(f"Warning: {warning}" for warning in self.warnings),
+            "\n".join(f"{topic + ':':<{width}}{text}" for topic, text in self.facts.items()),
+            rows,
+        )
+        return "\n\n".join(filter(None, parts))
+
+
+def info(dataset: Dataset | Location) -> Info:
+    """Summarise a dataset, or the one in a folder."""
+    dataset = as_dataset(dataset)
+    record, steps = dataset.provenance, step_table(dataset)
+    settings, stances = record.get("settings", {}), record.get("stances", {})
+    origin = _ORIGINS.get(record.get("source", ""), "Python")
+    files = settings.get("files", [])
+    named = f" ({', '.join(files) if len(files) <= 3 else f'{len(files)} files'})" * bool(files)
+    first, last = steps["start"].iloc[[0, -1]]
+    facts = {
+        "Synthetic dataset" if dataset.synthetic else "Dataset": (
+            f"{dataset.n_users:,} users, {dataset.n_steps:,} step{'s' * (dataset.n_steps > 1)} "
+            f"from {first} to {last}, made from {origin}{named}"
+        ),
+        "Ties": f"{steps['ties'].mean():,.0f} a step, {'' if dataset.directed else 'un'}directed",
+        "Stances": stances
+        and f"positive is {stances['positive']!r}, negative is {stances['negative']!r}",
+        "Anchors": dataset.anchors.any()
+        and f"{np.sum(dataset.anchors > 0):,} positive, {np.sum(dataset.anchors < 0):,} negative",
+        "Transitions": f"{steps['transitions'].sum():,}, with {steps['flips'].sum():,} flips",
+        "Rows left out": ", ".join(
+            f"{count:,} {cause}"
+            for cause, count in record.get("dropped", {}).get("rows", {}).items()
+            if count
+        ),
+        **(_log_facts(record, steps) if "windows" in record else {}),
+        "Hash": dataset.hash,
+    }
+    return Info(
+        dataset.warnings, {topic: str(text) for topic, text in facts.items() if text}, steps
+    )
+
+
+def _log_facts(record: dict[str, Any], steps: pd.DataFrame) -> dict[str, str]:
+    settings, dropped = record["settings"], record["dropped"]
+    ties = sum(window["ties_before"] for window in record["windows"])
+    cut = "one" if settings["window"] == "all" else f"{settings['window']} every {settings['step']}"
+    size = f"{record['retweets']:,} retweets among {record['accounts']:,} accounts"
+    facts = {
+        "Windows": f"{cut}, over {size}",
+        "Self-retweets": f"{dropped['self_retweets']:,}, which make no tie"
+        * bool(dropped["self_retweets"]),
+        f"--min-weight {settings['min_weight']}": (
+            f"dropped {dropped['ties']:,} of {ties:,} ties over all windows; "
+            f"{dropped['accounts_without_tie']:,} accounts have no tie left"
+        ),
+        f"--min-windows {settings['min_windows']}": (
+            f"dropped {dropped['accounts_in_few_windows']:,} more accounts"
+        ),
+        "Readout": settings["method"]
+        + (f", seed {settings['seed']}" if "seed" in settings else ""),
+    }
+    for name, topic in _SHARES.items():
+        shares, weights = steps[name], steps[_WEIGHTS.get(name, "users")]
+        if total := weights[shares.notna()].sum():
+            facts[topic] = f"{(shares * weights).sum() / total:.1%}"
+    return facts
+
+
+def step_table(dataset: Dataset) -> pd.DataFrame:
+    """A row for each step. Transitions and flips count from the step before, without anchors."""
+    spins, free, rows = dataset.spins, dataset.anchors == 0, []
+    for step, now in enumerate(spins):
+        change = now * spins[step - 1] * free if step else np.zeros(0)
+        opinions, transitions = np.count_nonzero(now), np.count_nonzero(change)
+        flips = np.count_nonzero(change < 0)
+        rows.append(
+            {
+                "step": step,
+                "start": dataset.timeline.label(step),
+                "opinions": opinions,
+                "ties": len(dataset.network.arrays(step)[1]) // (1 if dataset.directed else 2),
+                "magnetization": now.sum() / opinions if opinions else np.nan,
+                "transitions": transitions,
+                "flips": flips,
+                "flip_rate": flips / transitions if transitions else np.nan,
+            }
+        )
+    table, record = pd.DataFrame(rows), dataset.provenance
+    if len(record.get("windows", ())) != len(table):
+        return table
+    quality = pd.DataFrame(record["quality"]).drop(columns="step")
+    quality[[*_SHARES]] = quality[[*_SHARES]].astype(float)
+    return table.assign(retweets=[window["events"] for window in record["windows"]]).join(quality)

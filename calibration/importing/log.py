@@ -1,0 +1,226 @@
+"""From a log and anchors to a dataset: windows, threshold, readout, then the filter on users."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import fields
+from inspect import signature
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.network import Network
+from swaysim.abm.errors import SwaysimError, suggest
+from swaysim.abm.files.folders import Location, check_writable
+from swaysim.abm.progress import progress
+from swaysim.abm.threads import thread_map
+from swaysim.calibration.importing.anchoring import match_anchors, match_labels
+from swaysim.calibration.importing.losses import check_losses
+from swaysim.calibration.importing.threshold import (
+    MinWeight,
+    check_min_weight,
+    median_weight,
+    one_way,
+    symmetric,
+    threshold,
+)
+from swaysim.calibration.importing.windows import (
+    Length,
+    Windows,
+    cut_windows,
+    length_text,
+    parse_lengths,
+)
+from swaysim.calibration.opinions.settings import ReadoutSettings
+from swaysim.calibration.reading import MAX_BAD
+from swaysim.calibration.reading.log import Log, read_log
+from swaysim.calibration.reading.sources import Table, name_of
+from swaysim.calibration.reading.stances import StanceTable, read_stances
+
+
+def import_log(
+    log: Log | Table | Sequence[Table],
+    anchors: StanceTable,
+    out: Location | None = None,
+    *,
+    positive: object = None,
+    window: Length = "21d",
+    step: Length = "7d",
+    min_weight: MinWeight = "median",
+    min_windows: int = 5,
+    directed: bool = False,
+    labels: StanceTable | None = None,
+    synthetic: bool = False,
+    **options: Any,
+) -> Dataset:
+    """Cut a log into windows, and read each user's opinion from each window's graph.
+
+    Args:
+        log: A file or a DataFrame, several of them, or what `read_log` returned.
+        anchors: Users of known stance: a file or DataFrame of `user,stance`, or a mapping.
+        out: A folder to save the dataset to. With one, an interrupted `node2vec` readout resumes.
+        positive: The stance that counts as +1. By default the larger number or the later word.
+        window: A window's length, such as `21d`, a plain number, or `all` for a single window.
+        step: How far each window starts after the one before.
+        min_weight: Keep ties of at least this weight, or with `median` those above the median.
+        min_windows: Keep users who have a tie in at least this many windows, and all anchors.
+        directed: Let a retweeter listen to the author only, and not the other way too.
+        labels: Outside labels to compare the opinions with, shaped like `anchors`.
+        synthetic: Mark the data as generated. A log from `synth` is marked without this.
+        **options: The options of `read_log`, such as `source` or `since`, and the fields of
+            `ReadoutSettings`, such as `method` or `seed`.
+    """
+    from swaysim.calibration.opinions.readout import read_opinions  # loads Numba
+
+    reading, readout = _split_options(options, already_read=isinstance(log, Log))
+    times, min_weight = parse_lengths(window, step)[2], check_min_weight(min_weight)
+    if not isinstance(min_windows, Integral) or min_windows < 1:
+        raise SwaysimError(f"--min-windows must be a whole number from 1 up, not {min_windows}.")
+    if out is not None:
+        check_writable(out, "dataset")
+    max_bad = reading.get("max_bad", MAX_BAD)
+    stances = read_stances(anchors, "anchors", max_bad)
+    sides = stances.sides(positive)
+    outside = None if labels is None else read_stances(labels, "labels", max_bad)
+    if not isinstance(log, Log):
+        log = read_log(log, times=times, **reading)
+    anchoring = match_anchors(stances, sides, log.accounts)
+    labelled = None if outside is None else match_labels(outside, anchoring, log.accounts)
+
+    windows = cut_windows(log, window, step)
+    graphs, counts = window_graphs(windows, min_weight)
+    min_windows = 1 if times == "none" else int(min_windows)
+    presence = sum(np.diff(graph.indptr) > 0 for graph in graphs)
+    kept = (presence >= min_windows) | (anchoring.spins != 0)
+    users = np.flatnonzero(kept)
+    settings = {
+        "window": length_text(window),
+        "step": length_text(step),
+        "min_weight": min_weight,
+        "min_windows": min_windows,
+        "directed": bool(directed),
+        "positive": sides[1],
+        "anchors": name_of(anchors),
+        "labels": None if labels is None else name_of(labels),
+    }
+    dropped = {
+        "rows": log.dropped
+        | {"in a last, partial window": windows.late, "between windows": windows.between},
+        "self_retweets": int(np.count_nonzero(log.source == log.target)),
+        "ties": sum(row["ties_before"] - row["ties"] for row in counts),
+        "accounts_without_tie": int(np.count_nonzero(~kept & (presence == 0))),
+        "accounts_in_few_windows": int(np.count_nonzero(~kept & (presence > 0))),
+    }
+    record = {
+        "source": "log",
+        "settings": settings | log.settings | readout.record(),
+        **anchoring.record(),
+        "retweets": len(log),
+        "accounts": len(kept),
+        "dropped": dropped,
+        "windows": counts,
+    }
+    losses = check_losses(record, others=np.count_nonzero(kept & (anchoring.spins == 0)))
+
+    resume = None if out is None else _resume_folder(out)
+    opinions = read_opinions(graphs, anchoring.spins, readout, labels=labelled, resume=resume)
+    x = opinions.x.take(users, axis=1)
+    y = None if opinions.y is None else opinions.y.take(users, axis=1)
+    record["quality"] = json.loads(opinions.quality.to_json(orient="records", double_precision=15))
+    _check_transitions(x, anchoring.spins[users], opinions.warnings)
+    warnings = (*opinions.warnings, *losses, *anchoring.warnings, *log.warnings)
+    del opinions
+
+    def among_users(at: int) -> csr_array:
+        graph = one_way(windows.counts(at), graphs[at]) if directed else graphs[at]
+        return graph if kept.all() else graph[users][:, users]
+
+    dataset = Dataset(
+        users=log.users[users],
+        x=x,
+        y=y,
+        network=Network.of(thread_map(among_users, range(len(windows)))),
+        timeline=windows.timeline,
+        anchors=anchoring.spins[users],
+        handles=None if log.handles is None else log.handles[users],
+        retweets=windows.retweets(np.argsort(~kept, kind="stable"), log.users[~kept]),
+        directed=bool(directed),
+        synthetic=bool(synthetic or log.synthetic),
+        warnings=warnings + tuple(outside.warnings if outside else ()),
+        provenance=record,
+    )
+    if out is not None:
+        dataset.save(out)
+        shutil.rmtree(_resume_folder(out), ignore_errors=True)
+    return dataset
+
+
+def window_graphs(
+    windows: Windows, min_weight: MinWeight
+) -> tuple[list[csr_array], list[dict[str, Any]]]:
+    """Each window's thresholded graph, and its size before the filter on users."""
+
+    def graph_of(step: int) -> tuple[csr_array, dict[str, Any]]:
+        ties = symmetric(windows.counts(step))
+        graph = threshold(ties, min_weight)
+        return graph, {
+            "events": int(windows.events[step]),
+            "median_weight": median_weight(ties),
+            "ties_before": ties.nnz // 2,
+            "ties": graph.nnz // 2,
+            "weight": float(graph.data.sum() / 2),
+            "users": int(np.count_nonzero(np.diff(graph.indptr))),
+        }
+
+    graphs, counts = [], []
+    with progress("Windows", len(windows), "window") as bar:
+        for graph, count in thread_map(graph_of, range(len(windows))):
+            graphs.append(graph)
+            counts.append(count)
+            bar.update()
+    return graphs, counts
+
+
+def _split_options(
+    options: dict[str, Any], already_read: bool
+) -> tuple[dict[str, Any], ReadoutSettings]:
+    for_reading = signature(read_log).parameters.keys() - {"files", "times"}
+    for_readout = {setting.name for setting in fields(ReadoutSettings)}
+    for name in options.keys() - for_reading - for_readout:
+        known = [*signature(import_log).parameters, *for_reading, *for_readout]
+        raise SwaysimError(f"import_log has no option '{name}'. {suggest(name, known)}")
+    reading = {name: options[name] for name in options.keys() & for_reading}
+    if already_read and reading:
+        raise SwaysimError(f"This log is already read. Give '{min(reading)}' to read_log.")
+    return reading, ReadoutSettings(
+        **{name: options[name] for name in options.keys() & for_readout}
+    )
+
+
+def _resume_folder(out: Location) -> Path:
+    folder = Path(out).resolve()
+    return folder.with_name(f".{folder.name}.swaysim-resume")
+
+
+def _check_transitions(x: np.ndarray, anchors: np.ndarray, warnings: Sequence[str]) -> None:
+    """Refuse a dataset in which nobody but the anchors has an opinion at two steps in a row."""
+    before = np.full(len(anchors), len(x) == 1)  # a single window is for the readout alone
+    for step in x:
+        known = (np.abs(step) > 0) & (anchors == 0)
+        if (known & before).any():
+            return
+        before = known
+    raise SwaysimError(
+        " ".join(
+            [
+                *warnings,
+                "Nothing is left to fit: besides the anchors, nobody has an opinion in two windows "
+                "in a row. Lower --min-weight or --min-windows, lengthen --window, or add anchors "
+                "who are active throughout.",
+            ]
+        )
+    )

@@ -1,0 +1,40 @@
+"""Telling the user when the threshold and the filter leave little or nothing of a log."""
+
+from typing import Any
+
+from swaysim.abm.errors import SwaysimError
+
+# The papers' defaults keep about a quarter of their accounts.
+_FEW = 0.1
+
+
+def check_losses(record: dict[str, Any], others: int) -> list[str]:
+    """Warnings for a log's provenance. `others` is how many users are left besides the anchors."""
+    settings, windows, accounts = record["settings"], record["windows"], record["accounts"]
+    min_weight, min_windows = settings["min_weight"], settings["min_windows"]
+    if min_windows > len(windows):
+        raise SwaysimError(
+            f"The log fills {len(windows)} window{'s' * (len(windows) > 1)}, so nobody is in "
+            f"--min-windows {min_windows}. Lower --min-windows, --window or --step."
+        )
+    strict = {
+        "--min-weight 1": min_weight == "median" or min_weight > 1,
+        "--min-windows 1": min_windows > 1,
+    }
+    looser = " ".join(flag for flag, applies in strict.items() if applies)
+    causes = (
+        f"{record['dropped']['accounts_without_tie']:,} have no tie that passes --min-weight "
+        f"{min_weight}, and {record['dropped']['accounts_in_few_windows']:,} are in fewer than "
+        f"--min-windows {min_windows}." + (f" {looser} keeps the most." if looser else "")
+    )
+    if not others:
+        raise SwaysimError(f"Nothing is left to fit. Of {accounts:,} accounts, {causes}")
+    warnings = []
+    if others < _FEW * accounts and looser:
+        warnings.append(
+            f"The filters dropped nearly everything: besides the anchors, {others:,} of "
+            f"{accounts:,} accounts are left. {causes}"
+        )
+    if len(windows) == 1:
+        warnings.append("There is one window only, so no rule can be fitted.")
+    return warnings

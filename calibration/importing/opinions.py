@@ -1,0 +1,97 @@
+"""A panel's opinion column as x: numbers as they are, or two values as ±1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.limits import MAX_OPINION
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.faults import listing, quote
+from swaysim.calibration.reading.ids import as_text
+from swaysim.calibration.reading.numbers import read_numbers
+from swaysim.calibration.reading.stances import UNKNOWN, order_sides, stance_word
+
+
+@dataclass(frozen=True, eq=False)
+class Opinions:
+    """Each row's x, NaN where it is unknown, and the two values that became -1 and +1, if any."""
+
+    x: np.ndarray
+    sides: tuple[str, str] | None = None
+
+
+def read_opinion_column(
+    block: Block, usable: np.ndarray, neutral: object, positive: object
+) -> Opinions:
+    """Read the column. Rows that are neither an opinion nor blank are recorded in `usable`."""
+    x = read_numbers(block, "opinion")
+    rest = np.flatnonzero(np.isnan(x))
+    written = as_text(block.columns["opinion"].take(pa.array(rest))).dictionary_encode()
+    words = np.array([stance_word(text) for text in written.dictionary.to_pylist()], dtype=object)
+    known = np.array([word not in UNKNOWN for word in words], dtype=bool)
+    codes = written.indices.to_numpy()
+    worded = np.zeros(len(x), dtype=bool)
+    worded[rest] = known[codes]
+    if np.count_nonzero(worded & usable) > np.count_nonzero(np.isfinite(x) & usable):
+        spelled = np.full(len(x), "", dtype=object)
+        spelled[rest], numeric = words[codes], np.isfinite(x)
+        spelled[numeric] = [stance_word(value) for value in x[numeric]]
+        return _from_words(block, spelled, usable & (worded | numeric), neutral, positive)
+    bad = usable & (worded | (np.abs(x) > MAX_OPINION))
+    block.reject(bad, "opinion", f"the opinion {{}} is not a number within ±{MAX_OPINION:g}")
+    usable &= ~bad
+    return _from_numbers(x, x[usable & ~np.isnan(x)], neutral, positive, block.faults.name)
+
+
+def _from_numbers(
+    x: np.ndarray, seen: np.ndarray, neutral: object, positive: object, file: str
+) -> Opinions:
+    if not len(seen):
+        return Opinions(x)
+    low, high = seen.min(), seen.max()
+    if neutral is None and low < high and np.all((seen == low) | (seen == high)):
+        sides = order_sides([stance_word(low), stance_word(high)], positive)
+        sign = 1 if sides[1] == stance_word(high) else -1
+        return Opinions(np.where(np.isnan(x), np.nan, np.where(x == high, sign, -sign)), sides)
+    if positive is not None:
+        raise SwaysimError("--positive is for a panel with two opinions. Leave it out.")
+    if neutral is None:
+        if low >= 0 or high <= 0:
+            raise SwaysimError(
+                f"The opinions in {file} run from {low:g} to {high:g}, so their sign tells no "
+                "sides. Give the middle of the scale with --neutral, which is subtracted."
+            )
+        return Opinions(x)
+    try:
+        middle = float(stance_word(neutral))
+    except ValueError:
+        middle = np.nan
+    if not np.isfinite(middle):
+        raise SwaysimError(f"--neutral must be a number, like the opinions, not '{neutral}'.")
+    return Opinions(x - middle)
+
+
+def _from_words(
+    block: Block, words: np.ndarray, known: np.ndarray, neutral: object, positive: object
+) -> Opinions:
+    middle = known & (words == (None if neutral is None else stance_word(neutral)))
+    found = pa.array(words[known & ~middle], pa.string()).value_counts()
+    order = np.argsort(-found.field("counts").to_numpy(), kind="stable")
+    values = found.field("values").take(order).to_pylist()
+    if len(values) < 2:
+        raise SwaysimError(
+            f"{block.faults.name} needs two sides, and has {listing(values) or 'none'}."
+        )
+    if len(values) > 2:
+        line = block.lines[np.argmax(words == values[-1])]
+        raise SwaysimError(
+            f"{block.faults.at(line)}: {quote(values[-1])} is "
+            f"one of {len(values):,} opinions ({listing(values)}). Opinions must be numbers or two "
+            "words. --neutral names a third word that takes no side."
+        )
+    sides = order_sides(values, positive)
+    return Opinions(
+        np.select([words == sides[0], words == sides[1], middle], [-1, 1, 0], np.nan), sides
+    )

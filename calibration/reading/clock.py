@@ -1,0 +1,125 @@
+"""What only a whole time column can tell: whether the day comes first, and what is a stray."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from swaysim.abm.errors import SwaysimError, suggest
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.faults import quote
+from swaysim.calibration.reading.numbers import plain_numbers, read_numbers
+from swaysim.calibration.reading.times import DAY, read_moments
+
+ORDERS = ("day-first", "month-first")
+
+
+@dataclass
+class Clock:
+    """Reads the time columns of blocks that belong together.
+
+    Attributes:
+        dated: Whether times are dates. If not, they are plain numbers.
+        dates: `day-first` or `month-first`. None lets the dates decide, where they can.
+        hint: What to suggest if times are not of this kind.
+        settled: The order that `settle` found, if it had to find one.
+    """
+
+    dated: bool
+    dates: str | None = None
+    hint: str = ""
+    settled: str | None = None
+    _unclear: list[tuple[int, str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.dates not in (None, *ORDERS):
+            raise SwaysimError(f"--dates cannot be '{self.dates}'. {suggest(self.dates, ORDERS)}")
+
+    def read(self, block: Block, usable: np.ndarray) -> np.ndarray:
+        """The readings of each row, for `settle`. Clears `usable` where there is none."""
+        cells = block.columns["time"]
+        readings = read_moments(cells) if self.dated else read_numbers(block, "time")[None]
+        if self.dates and len(readings) == 2:
+            readings = readings[ORDERS.index(self.dates)][None]
+        unread = ~np.isfinite(readings).any(axis=0)
+        kind = f"a {self.dates or 'known'} date or a Unix time" if self.dated else "a plain number"
+        hint = self.hint if unread.sum() > len(unread) / 2 else ""
+        block.reject(usable & unread, "time", f"the time {{}} is not {kind}{hint}")
+        usable &= ~unread
+        if len(readings) == 2:
+            row = np.argmax(np.abs(readings[0] - readings[1]) > 0)
+            line = block.lines[row]
+            self._unclear.append((line, f"{block.faults.at(line)}: {quote(cells[row].as_py())}"))
+        return readings
+
+    def settle(self, parts: Sequence[np.ndarray]) -> np.ndarray:
+        """Join blocks' readings in the order that more dates allow. NaN where one does not."""
+        failures = [
+            sum(np.isnan(part[at]).sum() for part in parts if len(part) > 1) for at in (0, 1)
+        ]
+        if self._unclear and failures[0] == failures[1]:
+            raise SwaysimError(
+                f"{min(self._unclear)[1]} could have the day or the month first, and no other date "
+                "settles it. Add --dates day-first or --dates month-first."
+            )
+        if self._unclear:
+            self.settled = ORDERS[int(failures[0] > failures[1])]
+        return np.concatenate([part[0 if failures[0] < failures[1] else -1] for part in parts])
+
+    def span(self, since: object, until: object) -> tuple[float, float]:
+        """The first and the last time to keep. A date without a clock stands for its whole day."""
+        first = -np.inf if since is None else self._bound(since, "--from")
+        last = np.inf if until is None else self._bound(until, "--until")
+        if self.dated and until is not None and ":" not in str(until) and last % DAY == 0:
+            last += DAY - 1
+        if last < first:
+            raise SwaysimError(f"--until {until} comes before --from {since}.")
+        return first, last
+
+    def _bound(self, when: object, flag: str) -> float:
+        if not self.dated:
+            try:
+                return float(str(when))
+            except ValueError:
+                raise SwaysimError(f"{flag} must be a plain number, not '{when}'.") from None
+        readings = read_moments(pa.array([str(when)]))[:, 0]
+        if self.dates and len(readings) == 2:
+            readings = readings[[ORDERS.index(self.dates)]]
+        readings = readings[np.isfinite(readings)]
+        # `2020-03` would be read as its first day, which is not what `--until` would mean by it.
+        month = re.fullmatch(r"\d{4}\W?(\d\d?|Q\d)|[^\d]+\d{4}", str(when), re.IGNORECASE)
+        if len(readings) != 1 or (month and flag == "--until"):
+            raise SwaysimError(f"{flag} must be a date such as 2020-03-31, not '{when}'.")
+        return float(readings[0])
+
+
+def looks_dated(block: Block) -> bool:
+    """Whether most times are dates or Unix times, and not plain numbers such as years."""
+    sample = block.keep(np.arange(len(block.lines)) % (1 + len(block.lines) // 1000) == 0)
+    dates = np.isfinite(read_moments(sample.columns["time"])).any(axis=0)
+    return dates.sum() > np.count_nonzero(
+        np.isfinite(plain_numbers(sample.columns["time"])) & ~dates
+    )
+
+
+def strays(times: np.ndarray, dated: bool, reach: float = 2) -> np.ndarray:
+    """Which times lie far from all the others, as a placeholder in 1970 or 2099 does.
+
+    The core is all but the outer 2% on each side. It grows until the next time is further off than
+    `reach` times its length, and than a year (or 20, where time is a plain number).
+    """
+    if len(times) < 4:
+        return np.zeros(len(times), dtype=bool)
+    sample = np.sort(times[:: 1 + len(times) // 100_000])
+    outer = max(1, len(sample) // 50)
+    low, high = sample[outer], sample[-1 - outer]
+    gap = max(reach * (high - low), 366 * DAY if dated else 20)
+    if times.min() >= low - gap and times.max() <= high + gap:
+        return np.zeros(len(times), dtype=bool)
+    edges = []
+    for sign, edge in ((-1, low), (1, high)):
+        outward = np.append(sign * edge, np.sort(sign * times[sign * times > sign * edge]))
+        edges.append(sign * outward[np.argmax(np.diff(outward, append=np.inf) > gap)])
+    return (times < edges[0]) | (times > edges[1])

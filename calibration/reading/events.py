@@ -1,0 +1,151 @@
+"""The rows of a log's files as arrays of numbers, one entry a retweet."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swaysim.abm.progress import progress
+from swaysim.calibration.reading.accounts import Accounts
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.clock import Clock
+from swaysim.calibration.reading.columns import Layout
+from swaysim.calibration.reading.faults import Faults
+from swaysim.calibration.reading.ids import Names, as_text, matches
+from swaysim.calibration.reading.numbers import read_weights
+from swaysim.calibration.reading.repeats import Rows
+from swaysim.calibration.reading.sources import Table, faults_of, read_blocks
+
+SIDES = ("source", "target")
+_NOBODY = pa.array(["", "NA", "NaN", "nan", "None", "null", "NULL"])  # where ids are numbers
+_DEFAULTS = {"weight": np.float64(1), "tweet": np.uint64(0)} | {
+    f"{side}_handle": np.int32(-1) for side in SIDES
+}
+
+
+@dataclass
+class Events:
+    """Retweets in the order of the files.
+
+    Attributes:
+        rows: `source`, `target`, `time`, `line` and `file`, and `weight` and `tweet` if given.
+        accounts: Whom `source` and `target` number.
+        files: Each file's unusable rows.
+        others: How many records of each file were no retweets.
+        columns: What the first file calls the columns that were read.
+    """
+
+    rows: Rows
+    accounts: Accounts
+    files: list[Faults]
+    others: list[int]
+    columns: dict[str, str]
+
+    def __len__(self) -> int:
+        return len(self.rows["line"])
+
+    def drop(self, rows: np.ndarray) -> int:
+        """Leave out the rows where a mask is true, and say how many they were."""
+        if count := int(np.count_nonzero(rows)):
+            kept = ~rows
+            for role in self.rows:
+                self.rows[role] = self.rows[role][kept]
+        return count
+
+    def by_file(self, rows: np.ndarray) -> list[tuple[Faults, np.ndarray]]:
+        """The positions where a mask is true, file by file."""
+        found = np.flatnonzero(rows)
+        files, starts = np.unique(self.rows["file"][found], return_index=True)
+        parts = np.split(found, starts)[1:]
+        return [(self.files[file], part) for file, part in zip(files, parts, strict=True)]
+
+
+def read_events(tables: Sequence[Table], layout: Layout, clock: Clock) -> Events:
+    """Read a log's files. Rows without a usable id, time or weight are recorded and left out."""
+    from swaysim.calibration.reading.numbering import Numbering  # loads Numba
+
+    ids, handles = Numbering(), Numbering()
+    files, others = [faults_of(table, "log") for table in tables], [0] * len(tables)
+    parts: list[Rows] = []
+    columns: dict[str, str] = {}
+    with progress("Reading", None, " rows") as bar:
+        for file, (table, faults) in enumerate(zip(tables, files, strict=True)):
+            for block, part in read_blocks(table, layout, faults, partial(_convert, clock)):
+                for role, texts in block.columns.items():
+                    part[role] = (ids if role in SIDES else handles).codes(texts, part[role])
+                part["file"] = np.full(len(block.lines), file, np.min_scalar_type(len(tables)))
+                parts.append(part)
+                columns = columns or block.headings
+                others[file] += block.skipped
+                bar.update(len(block.lines) + block.skipped)
+    rows = {"time": clock.settle([part.pop("time") for part in parts])}
+    for role in {role for part in parts for role in part} - {"line"}:
+        rows[role] = np.concatenate([_take(part, role) for part in parts])
+    rows["line"] = np.concatenate([part["line"] for part in parts])
+
+    names = Names(ids.texts())
+    events = Events(rows, Accounts(names.ids), files, others, columns)
+    for side in SIDES:
+        if (names.rows < 0).any():
+            bad = (names.rows < 0)[rows[side]]
+            for faults, at in events.by_file(bad):
+                names.reject(rows[side][at], rows["line"][at], side, faults)
+            events.drop(bad)
+        rows[side] = names.rows[rows[side]]
+    for faults, at in events.by_file(unread := np.isnan(rows["time"])):
+        faults.add(rows["line"][at], "its day and month are not in the order of the other dates")
+    events.drop(unread)
+    events.accounts = _with_handles(names.ids, handles.texts(), rows)
+    return events
+
+
+def _take(part: Rows, role: str) -> np.ndarray:
+    return part.pop(role) if role in part else np.full(len(part["line"]), _DEFAULTS[role])
+
+
+def _convert(clock: Clock, block: Block) -> tuple[Block, Rows]:
+    """A block's usable rows. What is left in the block is text, whose fingerprints are given."""
+    from swaysim.calibration.reading.numbering import fingerprints
+
+    skipped = block.skipped
+    if "retweeted" in block.columns:
+        author = pc.utf8_trim_whitespace(as_text(block.columns["retweeted"]))
+        retweets = ~pc.is_in(author, _NOBODY).to_numpy(zero_copy_only=False)
+        block, skipped = block.keep(retweets), len(retweets) - int(retweets.sum())
+    cells, usable = block.columns, np.ones(len(block.lines), dtype=bool)
+    part = {"time": clock.read(block, usable) if "time" in cells else np.zeros((1, len(usable)))}
+    if "weight" in cells:
+        part["weight"] = read_weights(block, usable)
+        skipped += np.count_nonzero(usable & (part["weight"] == 0))
+        usable &= part["weight"] != 0
+    if not usable.all():
+        block, part = block.keep(usable), {role: part[role][..., usable] for role in part}
+    if "tweet" in cells:
+        tweets = as_text(block.columns["tweet"])
+        exact = ~matches(tweets, r"^\s*(NA|NaN|nan|None|null|NULL)?\s*$|[eE]\+")
+        part["tweet"] = fingerprints(tweets)[:, 0] * exact
+    texts = {role: as_text(block.columns[role]) for role in cells if role.startswith(SIDES)}
+    part |= {role: fingerprints(column) for role, column in texts.items()}
+    part["line"] = block.lines
+    return Block(texts, block.lines, block.faults, block.headings, skipped), part
+
+
+def _with_handles(ids: pa.Array, handles: pa.Array, rows: Rows) -> Accounts:
+    """Take the handle columns out of `rows`, and keep each account's distinct handles."""
+    handles = pc.utf8_ltrim(pc.utf8_trim_whitespace(handles), "@")
+    filled = np.append(pc.binary_length(handles).to_numpy() > 0, False)  # -1 is no handle
+    seen: dict[str, list[np.ndarray]] = defaultdict(list)
+    for side in SIDES:
+        if (codes := rows.pop(f"{side}_handle", None)) is not None:
+            for role, column in (("owner", rows[side]), ("handle", codes), ("time", rows["time"])):
+                seen[role].append(column[filled[codes]])
+    if not filled.any():
+        return Accounts(ids)
+    table = pa.table({role: pa.chunked_array(columns) for role, columns in seen.items()})
+    used = table.group_by(["owner", "handle"]).aggregate([("time", "max")])
+    used = used.sort_by([("time_max", "ascending"), ("handle", "ascending")])
+    return Accounts(ids, handles.take(used["handle"].to_numpy()), used["owner"].to_numpy())

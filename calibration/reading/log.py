@@ -1,0 +1,221 @@
+"""A log of who retweeted whom and when, read once and ready to be cut into windows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import coo_array, csr_array
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.limits import check_limit
+from swaysim.calibration.reading import MAX_BAD, repeats
+from swaysim.calibration.reading.accounts import Accounts
+from swaysim.calibration.reading.clock import Clock, strays
+from swaysim.calibration.reading.columns import LOG, Column
+from swaysim.calibration.reading.events import SIDES, Events, read_events
+from swaysim.calibration.reading.faults import listing
+from swaysim.calibration.reading.sources import Table, is_synthetic, name_of
+from swaysim.calibration.reading.stances import read_accounts
+from swaysim.calibration.reading.times import spell
+
+Times = Literal["dates", "numbers", "none"]
+_HINTS = {
+    "dates": " (if time is a plain number, give --window and --step without a unit)",
+    "numbers": " (if times are dates, give --window and --step a unit, as in 7d)",
+    "none": "",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Log:
+    """The usable retweets of a log.
+
+    Attributes:
+        accounts: The ids and handles. `source` and `target` are positions among them.
+        source: Who retweeted.
+        target: Whom they retweeted.
+        time: When: microseconds since 1970 in UTC, plain numbers, or zeros, as `times` says.
+        weight: How often, or None if each row counts once.
+        times: `dates`, `numbers` or `none`.
+        synthetic: Whether `synth` made the log.
+        settings: The files, and how they were read.
+        dropped: How many rows were left out, by cause.
+        warnings: Sentences about rows that were left out.
+    """
+
+    accounts: Accounts
+    source: np.ndarray
+    target: np.ndarray
+    time: np.ndarray
+    weight: np.ndarray | None
+    times: Times
+    synthetic: bool
+    settings: dict[str, Any]
+    dropped: dict[str, int]
+    warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __repr__(self) -> str:
+        return f"<Log: {len(self):,} retweets among {len(self.accounts.ids):,} accounts>"
+
+    @cached_property
+    def users(self) -> np.ndarray:
+        """The accounts' ids, as an object array of text."""
+        return self.accounts.ids.to_numpy(zero_copy_only=False)
+
+    @cached_property
+    def handles(self) -> np.ndarray | None:
+        """Each account's latest handle or empty text, or None if the log has no handles."""
+        return self.accounts.latest_handles()
+
+    def counts(self, rows: np.ndarray | slice = slice(None)) -> csr_array:
+        """W for the whole log, or some retweets: how often each row retweeted each column."""
+        pairs = self.source[rows], self.target[rows]
+        weight = np.ones(len(pairs[0])) if self.weight is None else self.weight[rows]
+        return coo_array((weight, pairs), shape=(len(self.accounts.ids),) * 2).tocsr()
+
+
+def read_log(
+    files: Table | Sequence[Table],
+    *,
+    source: Column | None = None,
+    target: Column | None = None,
+    time: Column | None = None,
+    weight: Column | None = None,
+    tweet: Column | None = None,
+    dates: str | None = None,
+    since: object = None,
+    until: object = None,
+    exclude: Table | Iterable[object] | None = None,
+    max_bad: float = MAX_BAD,
+    times: Times = "dates",
+) -> Log:
+    """Read a log once, to import it with several settings.
+
+    Args:
+        files: A file or a DataFrame, or several.
+        source: The retweeter's column, by name or by position from 1, if it has an unusual name.
+        target: The author's column.
+        time: The column of times.
+        weight: The column that says how many retweets a row stands for.
+        tweet: The column of the retweet's own id, by which repeats are found.
+        dates: `day-first` or `month-first`, for dates such as 01/02/2020.
+        since: The first day or moment to keep (`--from`).
+        until: The last day or moment to keep.
+        exclude: Accounts whose retweets, given and received, are left out: a file or a list.
+        max_bad: The share of a file's rows that may be unusable.
+        times: Whether times are `dates` or plain `numbers`. With `none` they are not read.
+    """
+    tables = [files] if isinstance(files, str | PathLike | pd.DataFrame) else list(files)
+    if not tables:
+        raise SwaysimError("There is no log to read: the list of files is empty.")
+    if times == "none" and (since, until) != (None, None):
+        times = "dates"
+    layout = LOG.choose(source=source, target=target, time=time, weight=weight, tweet=tweet)
+    clock = Clock(times == "dates", dates, _HINTS[times])
+    first, last = clock.span(since, until)
+    unwanted, warnings = (None, []) if exclude is None else read_accounts(exclude)
+    # A file that two patterns both match is read once.
+    distinct = {id(t) if isinstance(t, pd.DataFrame) else Path(t).resolve(): t for t in tables}
+    tables = list(distinct.values())
+
+    events = read_events(tables, layout.without("time") if times == "none" else layout, clock)
+    rows, found = events.rows, len(events)
+    good = np.diff(np.searchsorted(rows["file"], np.arange(len(tables) + 1))) + events.others
+    dropped = {"not retweets": int(sum(events.others))}
+    if found and (since, until) != (None, None):
+        span = (
+            f"{spell(rows['time'].min(), clock.dated)} to {spell(rows['time'].max(), clock.dated)}"
+        )
+        dropped["before --from"] = events.drop(rows["time"] < first)
+        dropped["after --until"] = events.drop(rows["time"] > last)
+        if not len(events):
+            raise SwaysimError(f"--from and --until leave nothing: the log runs from {span}.")
+    far = strays(rows["time"], clock.dated)
+    for faults, at in events.by_file(far):
+        spelled = pa.array([spell(moment, clock.dated) for moment in rows["time"][at[:5]]])
+        faults.add(rows["line"][at], "the time {} is far from all the others", spelled)
+        good[rows["file"][at[0]]] -= len(at)
+    events.drop(far)
+    for faults, count in zip(events.files, good, strict=True):
+        warnings += faults.settle(count, max_bad)
+    dropped["unusable"] = sum(faults.count for faults in events.files)
+    dropped["repeated"] = _drop_repeats(events, times)
+    if unwanted is not None:
+        dropped["by --exclude"] = _drop_accounts(events, unwanted, warnings)
+    dropped = {cause: count for cause, count in dropped.items() if count}
+    if not len(events):
+        causes = "".join(f" {cause.capitalize()}: {count:,}." for cause, count in dropped.items())
+        raise SwaysimError(f"{events.files[0].name} has no retweets to use.{causes}")
+    if dropped.keys() - {"not retweets", "repeated"}:
+        _forget_idle(events)
+    check_limit("users", len(events.accounts.ids))
+
+    settings = {
+        "files": [name_of(table) for table in tables],
+        "columns": events.columns,
+        "dates": dates,
+        "from": None if since is None else str(since),
+        "until": None if until is None else str(until),
+        "excluded": 0 if unwanted is None else len(unwanted),
+        "max_bad": max_bad,
+    }
+    return Log(
+        events.accounts,
+        *(rows[role] for role in (*SIDES, "time")),
+        weight=rows.get("weight"),
+        times=times,
+        synthetic=any(map(is_synthetic, tables)),
+        settings=settings,
+        dropped=dropped,
+        warnings=tuple(warnings),
+    )
+
+
+def _drop_repeats(events: Events, times: Times) -> int:
+    rows = events.rows
+    count = events.drop(repeats.same_tweet(rows)) if "tweet" in rows else 0
+    named = "tweet" in rows and rows["tweet"].all()
+    if len(events.files) == 1 or named or times == "none" or not len(events):
+        return count
+    repeated = repeats.same_moment(rows)
+    if repeats.tells_moments(rows["time"], times == "dates"):
+        return count + events.drop(repeated)
+    if repeated.any():
+        faults, at = events.by_file(repeated)[0]
+        raise SwaysimError(
+            f"{faults.at(rows['line'][at[0]])} also stands in an earlier file, like "
+            f"{repeated.sum():,} rows in all. Times this coarse cannot tell one retweet in two "
+            "exports from two retweets. Give a tweet id column with --tweet, or join the files: "
+            "in one file, every row counts."
+        )
+    return count
+
+
+def _drop_accounts(events: Events, names: pa.Array, warnings: list[str]) -> int:
+    found = events.accounts.find(names)
+    if (found < 0).any():
+        absent = listing(names.filter(found < 0).to_pylist())
+        warnings.append(f"Accounts to exclude that match nobody in the log: {absent}.")
+    unwanted = np.zeros(len(events.accounts.ids), dtype=bool)
+    unwanted[found[found >= 0]] = True
+    return events.drop(unwanted[events.rows["source"]] | unwanted[events.rows["target"]])
+
+
+def _forget_idle(events: Events) -> None:
+    """Drop the accounts that stood only in rows that were left out."""
+    active = np.zeros(len(events.accounts.ids), dtype=bool)
+    for side in SIDES:
+        active[events.rows[side]] = True
+    if not active.all():
+        events.accounts, rows = events.accounts.keep(active), np.cumsum(active, dtype=np.int32) - 1
+        for side in SIDES:
+            events.rows[side] = rows[events.rows[side]]

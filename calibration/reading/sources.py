@@ -1,0 +1,163 @@
+"""One way to read any table: a DataFrame, or a file of Parquet, JSON Lines or delimited text."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.files.folders import Location, read_manifest
+from swaysim.abm.threads import thread_count
+from swaysim.calibration.reading.blocks import Block, read_chunks
+from swaysim.calibration.reading.columns import Layout
+from swaysim.calibration.reading.delimited import parse_delimited
+from swaysim.calibration.reading.faults import Faults
+from swaysim.calibration.reading.header import SAMPLE_LINES, find_shape
+from swaysim.calibration.reading.ids import to_arrow
+from swaysim.calibration.reading.jsonlines import json_parser
+
+Table = Location | pd.DataFrame
+Out = TypeVar("Out")
+Jobs = Iterator[Callable[[], Block]]
+
+BLOCK_ROWS = 1 << 17
+SYNTHETIC_NOTE = "SYNTHETIC.txt"
+_PARQUET = {".parquet", ".pq"}
+
+
+def faults_of(table: Table, what: str) -> Faults:
+    """An empty record of a table's unusable rows. `what` names a table that is no file."""
+    if isinstance(table, pd.DataFrame):
+        return Faults(f"the {what} table", "row")
+    return Faults(f"'{table}'", "row" if _PARQUET & {*Path(table).suffixes} else "line")
+
+
+def name_of(table: object) -> str:
+    """What a dataset records of its source: a file's name, without the folders above it."""
+    return Path(table).name if isinstance(table, str | PathLike) else type(table).__name__
+
+
+def is_synthetic(table: Table) -> bool:
+    """Whether swaysim generated a table, or exported it from generated data."""
+    if isinstance(table, pd.DataFrame):
+        return bool(table.attrs.get("synthetic"))
+    file = Path(table).resolve()
+    kind, files = read_manifest(file.parent) or ("", {})
+    return file.name in files and (kind == "synth" or SYNTHETIC_NOTE in files)
+
+
+def read_blocks(
+    table: Table, layout: Layout, faults: Faults, convert: Callable[[Block], Out]
+) -> Iterator[Out]:
+    """Parse and convert a table's blocks on threads, and yield at least one, in order."""
+    if isinstance(table, pd.DataFrame):
+        jobs = _frame_jobs(table, layout, faults)
+    elif not (file := Path(table)).exists():
+        raise SwaysimError(f"There is no {layout.what} file at '{file}'.")
+    elif file.is_dir():
+        raise SwaysimError(f"'{file}' is a folder. Name the {layout.what} files in it.")
+    else:
+        jobs = (_parquet_jobs if faults.unit == "row" else _text_jobs)(file, layout, faults)
+    return _in_order(lambda job: convert(job()), jobs)
+
+
+def read_table(table: Table, layout: Layout) -> Block:
+    """A whole table as one block."""
+    faults = faults_of(table, layout.what)
+    first, *others = blocks = list(read_blocks(table, layout, faults, lambda block: block))
+    if not others:
+        return first
+    columns = {role: _joined([block.columns[role] for block in blocks]) for role in first.columns}
+    lines = np.concatenate([block.lines for block in blocks])
+    return Block(columns, lines, faults, first.headings, semicolons=first.semicolons)
+
+
+def _joined(parts: list[pa.Array]) -> pa.Array:
+    """JSON may hold numbers in one block and text in the next."""
+    if len({part.type for part in parts}) > 1:
+        return to_arrow([cell for part in parts for cell in part.to_pylist()])
+    return pa.concat_arrays(parts)
+
+
+def _in_order(work: Callable[[Callable[[], Block]], Out], jobs: Jobs) -> Iterator[Out]:
+    """Unlike `thread_map`, this reads only a few jobs ahead, so a file is never held whole."""
+    first = list(islice(jobs, 2))
+    if len(first) == 1:
+        yield work(first[0])
+        return
+    with ThreadPoolExecutor(threads := thread_count()) as pool:
+        running: deque[Future[Out]] = deque()
+        for job in chain(first, jobs):
+            running.append(pool.submit(work, job))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
+    chunks = read_chunks(file)
+    if (head := next(chunks, None)) is None:
+        raise SwaysimError(f"{faults.name} is empty.")
+    if b"\0" in head.data[:64]:
+        raise SwaysimError(
+            f"{faults.name} is not UTF-8 text. Save a workbook or UTF-16 text as 'CSV UTF-8'. "
+            "A Parquet file must end in .parquet, and a compressed one in .gz, .bz2 or .xz."
+        )
+    lines = head.before(SAMPLE_LINES).lines()
+    if {".json", ".jsonl", ".ndjson"} & {*file.suffixes} or lines[0].startswith('{"'):
+        parse = json_parser(head, layout, faults)
+    else:
+        shape = find_shape(lines, layout, faults.name)
+        parse, head = partial(parse_delimited, shape=shape, faults=faults), head.after(shape.skip)
+    return (partial(parse, chunk) for chunk in chain([head], chunks))
+
+
+def _typed_jobs(
+    batches: Iterable[dict[str, pa.Array]], headings: dict[str, str], faults: Faults
+) -> Jobs:
+    first = 1
+    for batch in batches:
+        columns = {role: to_arrow(batch[name]) for role, name in headings.items()}
+        rows = len(next(iter(columns.values())))
+        lines = np.arange(first, first := first + rows, dtype=np.uint32)
+        yield partial(Block, columns, lines, faults, headings)
+
+
+def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
+    levels = [name for name in frame.index.names if name and name not in frame.columns]
+    frame = frame.assign(**{str(name): frame.index.get_level_values(name) for name in levels})
+    names = list(map(str, frame.columns))
+    if names == list(map(str, range(len(names)))):
+        columns = layout.by_position(len(names), faults.name)
+    else:
+        columns = layout.by_name(names, faults.name)
+    batches = (
+        {names[at]: frame.iloc[start : start + BLOCK_ROWS, at] for at in columns.values()}
+        for start in range(0, len(frame) or 1, BLOCK_ROWS)
+    )
+    return _typed_jobs(batches, {role: names[at] for role, at in columns.items()}, faults)
+
+
+def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
+    import pyarrow.parquet
+
+    try:
+        with file.open("rb") as stream:
+            parquet = pyarrow.parquet.ParquetFile(stream)
+            names = parquet.schema_arrow.names
+            headings = {role: names[at] for role, at in layout.by_name(names, faults.name).items()}
+            batches = parquet.iter_batches(BLOCK_ROWS, columns=sorted({*headings.values()}))
+            if not parquet.metadata.num_rows:
+                batches = [parquet.schema_arrow.empty_table()]
+            yield from _typed_jobs(batches, headings, faults)
+    except (pa.ArrowException, OSError) as error:
+        raise SwaysimError(f"{faults.name} cannot be read as Parquet: {error}") from None

@@ -1,0 +1,120 @@
+"""Anchors, outside labels, and lists of accounts to leave out."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from swaysim.abm.errors import SwaysimError, suggest
+from swaysim.calibration.reading import MAX_BAD
+from swaysim.calibration.reading.accounts import Accounts
+from swaysim.calibration.reading.columns import ACCOUNTS, STANCES
+from swaysim.calibration.reading.faults import Faults, listing, quote
+from swaysim.calibration.reading.ids import as_text, read_ids
+from swaysim.calibration.reading.numbers import tidy_number
+from swaysim.calibration.reading.sources import Table, read_table
+
+StanceTable = Table | Mapping[Any, Any] | pd.Series
+UNKNOWN = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "?"}
+
+
+def stance_word(value: object) -> str:
+    """A stance as it is compared: `Left ` is `left`, and `+1.0` is `1`."""
+    text = unicodedata.normalize("NFKC", str(value)).strip().casefold()
+    try:
+        return f"{float(tidy_number(text)):.15g}"
+    except ValueError:
+        return text
+
+
+def order_sides(words: Iterable[str], positive: object = None) -> tuple[str, str]:
+    """The negative and the positive of two stances."""
+    sides = sorted(words)
+    try:
+        sides.sort(key=float)
+    except ValueError:
+        sides.sort()
+    if positive is not None:
+        if stance_word(positive) not in sides:
+            raise SwaysimError(f"--positive '{positive}' is no stance. {suggest(positive, sides)}")
+        sides.sort(key=stance_word(positive).__eq__)
+    return sides[0], sides[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Stances:
+    """Who holds which stance, as a file says it.
+
+    Attributes:
+        users: Ids or handles.
+        words: Each one's stance, as `stance_word` spells it.
+        lines: Where each stands in the file.
+        faults: The file.
+        warnings: Rows that were left out.
+    """
+
+    users: pa.Array
+    words: np.ndarray
+    lines: np.ndarray
+    faults: Faults
+    warnings: list[str]
+
+    def sides(self, positive: object = None) -> tuple[str, str]:
+        """The negative and the positive stance. There must be exactly two."""
+        counts = Counter(self.words).most_common()
+        if len(counts) < 2:
+            found = f"only the stance {quote(counts[0][0])}" if counts else "no stances"
+            raise SwaysimError(f"{self.faults.name} has {found}. It needs users of two camps.")
+        if len(counts) > 2:
+            odd = counts[-1][0]
+            raise SwaysimError(
+                f"{self.faults.at(self.lines[np.argmax(self.words == odd)])}: {quote(odd)} is one "
+                f"of {len(counts)} stances ({listing(word for word, _ in counts)}). "
+                "There must be exactly two."
+            )
+        return order_sides((word for word, _ in counts), positive)
+
+    def spins(self, accounts: Accounts, sides: tuple[str, str]) -> tuple[np.ndarray, list[str]]:
+        """±1 or 0 for each account, and the names that match nobody."""
+        rows = accounts.find(self.users)
+        signs = (self.words == sides[1]).astype(np.int8) - (self.words == sides[0])
+        spins, found = np.zeros(len(accounts.ids), np.int8), (rows >= 0) & (signs != 0)
+        spins[rows[found]] = signs[found]
+        for at in np.flatnonzero(found & (spins[rows] != signs))[:1]:
+            other = self.lines[found & (rows == rows[at])][-1]
+            raise SwaysimError(
+                f"{self.faults.at(self.lines[at])}: {quote(self.users[at].as_py())} has the other "
+                f"stance on {self.faults.unit} {other}. Keep one of the two."
+            )
+        return spins, self.users.filter(rows < 0).unique().to_pylist()
+
+
+def read_stances(table: StanceTable, what: str, max_bad: float = MAX_BAD) -> Stances:
+    """Read `user,stance` rows. A row with no stance is somebody who was not labelled."""
+    if isinstance(table, Mapping | pd.Series):
+        table = pd.DataFrame(list(table.items()), columns=["user", "stance"], dtype=object)
+    block = read_table(table, replace(STANCES, what=what))
+    written = as_text(block.columns["stance"]).dictionary_encode()
+    words = np.array([stance_word(text) for text in written.dictionary.to_pylist()], dtype=object)
+    codes = written.indices.to_numpy()
+    usable = np.array([word not in UNKNOWN for word in words], dtype=bool)[codes]
+    ids, (rows,) = read_ids(block, ["user"], usable)
+    warnings = block.faults.settle(usable.sum(), max_bad)
+    users, lines = ids.take(rows[usable]), block.lines[usable]
+    return Stances(users, words[codes[usable]], lines, block.faults, warnings)
+
+
+def read_accounts(table: Table | Iterable[object]) -> tuple[pa.Array, list[str]]:
+    """Ids or handles from a file with one a line, a table or a list, and any warnings."""
+    if not isinstance(table, str | PathLike | pd.DataFrame):
+        table = pd.DataFrame({"user": list(table)}, dtype=object)
+    block = read_table(table, ACCOUNTS)
+    usable = np.ones(len(block.lines), dtype=bool)
+    ids, _ = read_ids(block, ["user"], usable)
+    return ids, block.faults.settle(usable.sum(), MAX_BAD)
