@@ -25,7 +25,6 @@ from swaysim.calibration.importing.threshold import (
     check_min_weight,
     median_weight,
     one_way,
-    symmetric,
     threshold,
 )
 from swaysim.calibration.importing.windows import (
@@ -35,6 +34,7 @@ from swaysim.calibration.importing.windows import (
     length_text,
     parse_lengths,
 )
+from swaysim.calibration.opinions.readout import read_opinions
 from swaysim.calibration.opinions.settings import ReadoutSettings
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.calibration.reading.log import Log, read_log
@@ -74,8 +74,6 @@ def import_log(
         **options: The options of `read_log`, such as `source` or `since`, and the fields of
             `ReadoutSettings`, such as `method` or `seed`.
     """
-    from swaysim.calibration.opinions.readout import read_opinions  # loads Numba
-
     reading, readout = _split_options(options, already_read=isinstance(log, Log))
     times, min_weight = parse_lengths(window, step)[2], check_min_weight(min_weight)
     if not isinstance(min_windows, Integral) or min_windows < 1:
@@ -165,14 +163,15 @@ def window_graphs(
     """Each window's thresholded graph, and its size before the filter on users."""
 
     def graph_of(step: int) -> tuple[csr_array, dict[str, Any]]:
-        ties = symmetric(windows.counts(step))
-        graph = threshold(ties, min_weight)
+        ties = windows.ties(step)
+        kept = threshold(ties, min_weight)
+        graph = kept.graph(windows.accounts)
         return graph, {
             "events": int(windows.events[step]),
             "median_weight": median_weight(ties),
-            "ties_before": ties.nnz // 2,
-            "ties": graph.nnz // 2,
-            "weight": float(graph.data.sum() / 2),
+            "ties_before": len(ties),
+            "ties": len(kept),
+            "weight": float(kept.weights.sum()),
             "users": int(np.count_nonzero(np.diff(graph.indptr))),
         }
 

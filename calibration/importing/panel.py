@@ -103,7 +103,7 @@ def import_panel(
     dropped["repeated"] = len(values) - int(np.count_nonzero(~np.isnan(x)))
     timeline = grid.timeline()
     if len(empty := np.flatnonzero(np.isnan(x).all(axis=1))):
-        periods = listing(map(timeline.label, empty))
+        periods = listing(map(timeline.label, empty.tolist()))
         warnings.append(f"No opinions for {periods}. No transition crosses an empty step.")
     if grid.steps == 1:
         warnings.append("There is one step only, so no rule can be fitted.")

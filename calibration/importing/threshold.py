@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from swaysim.abm.errors import SwaysimError
+from swaysim.calibration.importing.pairs import Pairs
 
 MinWeight = float | str
 
@@ -20,45 +21,28 @@ def check_min_weight(value: MinWeight) -> MinWeight:
     raise SwaysimError(f"--min-weight must be 'median' or a number from 0 up, not '{value}'.")
 
 
-def symmetric(counts: csr_array) -> csr_array:
-    """J = W + Wᵀ, without self-loops."""
-    if counts.diagonal().any():
-        rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-        counts = _where(counts, rows != counts.indices)
-    return counts + counts.T
+def median_weight(ties: Pairs) -> float:
+    """The median tie weight, or 0 if there are no ties."""
+    if not len(ties):
+        return 0.0
+    least = ties.weights.min()
+    if np.count_nonzero(ties.weights == least) > len(ties) / 2:  # usual for retweets, and quick
+        return float(least)
+    return float(np.median(ties.weights))
 
 
-def threshold(ties: csr_array, min_weight: MinWeight) -> csr_array:
+def threshold(ties: Pairs, min_weight: MinWeight) -> Pairs:
     """The ties of at least `min_weight`, or with `median` those above the median weight."""
     if min_weight == "median":
-        return _where(ties, ties.data > median_weight(ties))
-    return _where(ties, ties.data >= float(min_weight))
+        return ties.where(ties.weights > median_weight(ties))
+    return ties.where(ties.weights >= float(min_weight))
 
 
 def tie_graph(counts: csr_array, min_weight: MinWeight) -> csr_array:
     """A window's graph: J = W + Wᵀ without self-loops, then the threshold."""
-    return threshold(symmetric(counts), min_weight)
+    return threshold(Pairs.of(counts).ties(), min_weight).graph(counts.shape[0])
 
 
-def median_weight(ties: csr_array) -> float:
-    """The median tie weight, or 0 if there are no ties."""
-    if not ties.nnz:
-        return 0.0
-    least = ties.data.min()
-    if np.count_nonzero(ties.data == least) > ties.nnz / 2:  # usual for retweets, and quick
-        return float(least)
-    return float(np.median(ties.data))
-
-
-def one_way(counts: csr_array, ties: csr_array) -> csr_array:
-    """Directed exposure: W along the ties, so that only a retweeter listens."""
-    return csr_array(counts.multiply(ties.astype(bool)))
-
-
-def _where(matrix: csr_array, kept: np.ndarray) -> csr_array:
-    if kept.all():
-        return matrix
-    at = np.flatnonzero(kept)
-    before = np.zeros(len(kept) + 1, matrix.indptr.dtype)
-    np.cumsum(kept, out=before[1:])
-    return csr_array((matrix.data[at], matrix.indices[at], before[matrix.indptr]), matrix.shape)
+def one_way(counts: csr_array, graph: csr_array) -> csr_array:
+    """Directed exposure: W along a graph's ties, so that only a retweeter listens."""
+    return csr_array(counts.multiply(graph.astype(bool)))

@@ -7,15 +7,18 @@ slice, however many windows overlap there.
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import csr_array
+from numba import njit
+from scipy.sparse import coo_array, csr_array
 
 from swaysim.abm.data.network import Retweets
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_size
 from swaysim.abm.threads import thread_map
+from swaysim.calibration.importing.pairs import Pairs, keys_by_slice
 from swaysim.calibration.reading.log import Log, Times
 from swaysim.calibration.reading.times import DAY, HOUR, SECOND, spell
 
@@ -68,16 +71,20 @@ class Windows:
 
     Attributes:
         timeline: When each window starts and ends.
+        accounts: How many accounts the log has.
         spans: For each window, its first slice and the one after its last.
         slices: The directed counts of each slice.
+        slice_ties: The same without direction.
         events: How many of the log's rows each window holds.
         late: How many rows lie in the last, partial window only.
         between: How many rows lie between windows, where the step is longer than the window.
     """
 
     timeline: Timeline
+    accounts: int
     spans: np.ndarray
-    slices: list[csr_array]
+    slices: tuple[Pairs, ...]
+    slice_ties: tuple[Pairs, ...]
     events: np.ndarray
     late: int
     between: int
@@ -87,22 +94,26 @@ class Windows:
 
     def counts(self, step: int) -> csr_array:
         """W for a window: how often each row's account retweeted each column's."""
-        return _total(self.slices[slice(*self.spans[step])])
+        pairs = _total(self.slices[slice(*self.spans[step])])
+        return coo_array((pairs.weights, pairs.ends()), shape=(self.accounts,) * 2).tocsr()
+
+    def ties(self, step: int) -> Pairs:
+        """J for a window, before the threshold."""
+        return _total(self.slice_ties[slice(*self.spans[step])])
 
     def retweets(self, order: np.ndarray, others: np.ndarray) -> Retweets:
         """The counts as a dataset stores them, with the accounts numbered in this order."""
         rows = np.empty(len(order), np.int32)
         rows[order] = np.arange(len(order))
-        offsets = np.cumsum([0, *(part.nnz for part in self.slices)], dtype=np.int64)
+        offsets = np.cumsum([0, *map(len, self.slices)], dtype=np.int64)
         source, target = np.empty((2, offsets[-1]), np.int32)
-        for part, start, stop in zip(self.slices, offsets, offsets[1:], strict=False):
-            source[start:stop] = np.repeat(rows, np.diff(part.indptr))
-            target[start:stop] = rows[part.indices]
-        weight = np.concatenate([part.data for part in self.slices])
+        for part, (start, stop) in zip(self.slices, pairwise(offsets), strict=True):
+            source[start:stop], target[start:stop] = map(rows.take, part.ends())
+        weight = np.concatenate([part.weights for part in self.slices])
         return Retweets(len(order), others, self.spans, offsets, source, target, weight)
 
 
-def _total(parts: list[csr_array]) -> csr_array:
+def _total(parts: tuple[Pairs, ...]) -> Pairs:
     half = len(parts) // 2
     return _total(parts[:half]) + _total(parts[half:]) if half else parts[0]
 
@@ -131,20 +142,28 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
         bounds[0, 0] = start
     cuts, spans = np.unique(bounds.T, return_inverse=True)
     spans = spans.reshape(-1, 2).astype(np.int64)
+    if (spans[:, 0] == spans[:, 1]).any():
+        raise SwaysimError(f"--window {window} is too short to tell apart in times this large.")
 
-    order, edges = _by_slice(log.time, cuts)
+    slices, edges = _slices_of(log.time, cuts)
+    keys = keys_by_slice(log.source, log.target, slices, edges)
+    weights = None if log.weight is None else log.weight[np.argsort(slices, kind="stable")]
     covered = np.zeros(len(cuts) - 1, dtype=bool)
     for first, last in spans:
         covered[first:last] = True
 
-    def count_slice(at: int) -> csr_array:
+    def count_slice(at: int) -> tuple[Pairs, Pairs]:
         rows = slice(edges[at], edges[at + 1] if covered[at] else edges[at])
-        return log.counts(rows if order is None else order[rows])
+        pairs = Pairs.count(keys[rows], None if weights is None else weights[rows])
+        return pairs, pairs.ties()
 
+    directed, undirected = zip(*thread_map(count_slice, range(len(covered))), strict=True)
     return Windows(
         Timeline(*(bounds.astype(np.int64).astype("datetime64[us]") if dated else bounds)),
+        len(log.accounts.ids),
         spans,
-        list(thread_map(count_slice, range(len(covered)))),
+        directed,
+        undirected,
         events=edges[spans[:, 1]] - edges[spans[:, 0]],
         late=int(len(log) - edges[-1]),
         between=int(np.diff(edges)[~covered].sum()),
@@ -161,16 +180,20 @@ def _extent(log: Log, stride: float) -> tuple[float, float]:
     return first, last + min(gaps.min() if len(gaps) else 1, stride)
 
 
-def _by_slice(time: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray | None, np.ndarray]:
-    """An order that groups rows by slice (None if they are in it), and where each slice starts."""
-    if (time[1:] >= time[:-1]).all():
-        return None, np.searchsorted(time, cuts)
-    pieces = np.array_split(time, 1 + len(time) // 1_000_000)
-    slices = np.concatenate(
-        list(
-            thread_map(lambda part: np.searchsorted(cuts, part, "right").astype(np.uint16), pieces)
-        )
-    )
-    return np.argsort(slices, kind="stable"), np.cumsum(np.bincount(slices, minlength=len(cuts)))[
-        : len(cuts)
-    ]
+@njit(cache=True, nogil=True)
+def _slices_of(time: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The last cut at or before each time, and how many times lie before each cut."""
+    slices, sizes = np.empty(len(time), np.uint16), np.zeros(len(cuts) + 1, np.int64)
+    last = len(cuts) - 1
+    rate = last / (cuts[last] - cuts[0])
+    for row in range(len(time)):
+        at = int(min((time[row] - cuts[0]) * rate, last))  # cuts are about evenly spaced
+        while at and time[row] < cuts[at]:
+            at -= 1
+        while at < last and time[row] >= cuts[at + 1]:
+            at += 1
+        slices[row] = at
+        sizes[at + 1] += 1
+    for at in range(last):
+        sizes[at + 1] += sizes[at]
+    return slices, sizes[:-1]

@@ -60,7 +60,7 @@ class Accounts:
         handles = _fold(self.ids if self.handles is None else self.handles)
         used = np.flatnonzero(pc.is_in(handles, wanted))
         owners: dict[str, set[int]] = {}
-        for handle, at in zip(handles.take(used).to_pylist(), used, strict=True):
+        for handle, at in zip(handles.take(used).to_pylist(), used.tolist(), strict=True):
             owners.setdefault(handle, set()).add(at if self.owners is None else self.owners[at])
         for at, handle in zip(missing, wanted.to_pylist(), strict=True):
             if len(candidates := sorted(owners.get(handle, [-1]))) > 1:

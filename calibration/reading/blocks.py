@@ -2,9 +2,7 @@
 
 import bz2
 import codecs
-import gzip
 import lzma
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,12 +10,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from isal import igzip, isal_zlib
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading.faults import Faults
 
 CHUNK_BYTES = 4 << 20
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": igzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _LONGEST_CELL = 500  # lines
 
 
@@ -97,7 +96,7 @@ def read_chunks(file: Path) -> Iterator[Chunk]:
                     data += b"\n"
                 yield (chunk := Chunk(data, first, count_bytes(data, "\n")))
                 first += chunk.count
-        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        except (OSError, EOFError, isal_zlib.error, lzma.LZMAError) as error:
             raise SwaysimError(f"'{file}' is damaged or cut short: {error}.") from None
 
 

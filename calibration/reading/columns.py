@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading.faults import listing
@@ -10,6 +11,7 @@ from swaysim.calibration.reading.faults import listing
 Column = str | int
 
 
+@lru_cache(maxsize=1024)
 def plain(name: object) -> str:
     """A column name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", str(name).casefold())
@@ -49,12 +51,14 @@ class Layout:
             chosen={other: column for other, column in self.chosen.items() if other != role},
         )
 
+    @cached_property
+    def _sought(self) -> set[str]:
+        names = [*" ".join(self.names.values()).split(), *self.chosen.values()]
+        return {plain(name) for name in names if not str(name).isdecimal()}
+
     def known(self, cells: Sequence[str]) -> int:
         """How many of a row's cells are names that this layout looks for."""
-        names = [*" ".join(self.names.values()).split(), *self.chosen.values()]
-        return len(
-            {plain(name) for name in names if not str(name).isdecimal()} & {*map(plain, cells)}
-        )
+        return len(self._sought.intersection(map(plain, cells)))
 
     def by_name(self, header: Sequence[str], file: str) -> dict[str, int]:
         """Each role's position under a header."""
@@ -69,11 +73,12 @@ class Layout:
                 twice = header[cells.index(name)]
                 raise SwaysimError(f"{file} has two columns called '{twice}'. Rename one.")
             found[role] = cells.index(name)
-        if self.chosen.keys() & {"source", "target"}:  # handles follow the usual columns only
-            for role in ("source", "target"):
-                if role in self.chosen and cells[found[role]] not in plain(TWEET_TABLE[role]):
-                    found.pop(f"{role}_handle", None)
-                    found.pop("retweeted" if role == "target" else "", None)
+        for role in self.chosen.keys() & {"source", "target"}:
+            # These two go with the usual columns only.
+            if cells[found[role]] not in map(plain, f"{role} {TWEET_TABLE[role]}".split()):
+                found.pop(f"{role}_handle", None)
+                if role == "target":
+                    found.pop("retweeted", None)
         for role in self.required:
             if role not in found:
                 usual = " or ".join(f"'{name}'" for name in self.names[role].split()[:3])

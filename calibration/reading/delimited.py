@@ -16,6 +16,7 @@ from swaysim.abm.files.tables import FORMULA
 from swaysim.calibration.reading.blocks import Block, Chunk, count_bytes
 from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.header import Shape, is_comment
+from swaysim.calibration.reading.ids import to_arrow
 
 Rows = tuple[dict[str, pa.Array], np.ndarray]
 
@@ -57,7 +58,7 @@ def _regular(chunk: Chunk, shape: Shape) -> Rows | None:
         )
     except pa.ArrowInvalid:
         return None
-    cells = {name: pa.concat_arrays(table[name].chunks) for name in wanted}
+    cells = {name: to_arrow(table[name]) for name in wanted}
     lines = np.arange(chunk.first, chunk.first + chunk.count, dtype=np.uint32)
     if len(table) != chunk.count:  # a line break inside quotes starts no row
         text = np.frombuffer(data, np.uint8)

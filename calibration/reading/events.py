@@ -16,6 +16,7 @@ from swaysim.calibration.reading.clock import Clock
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.ids import Names, as_text, matches
+from swaysim.calibration.reading.numbering import Numbering, fingerprints
 from swaysim.calibration.reading.numbers import read_weights
 from swaysim.calibration.reading.repeats import Rows
 from swaysim.calibration.reading.sources import Table, faults_of, read_blocks
@@ -66,8 +67,6 @@ class Events:
 
 def read_events(tables: Sequence[Table], layout: Layout, clock: Clock) -> Events:
     """Read a log's files. Rows without a usable id, time or weight are recorded and left out."""
-    from swaysim.calibration.reading.numbering import Numbering  # loads Numba
-
     ids, handles = Numbering(), Numbering()
     files, others = [faults_of(table, "log") for table in tables], [0] * len(tables)
     parts: list[Rows] = []
@@ -109,8 +108,6 @@ def _take(part: Rows, role: str) -> np.ndarray:
 
 def _convert(clock: Clock, block: Block) -> tuple[Block, Rows]:
     """A block's usable rows. What is left in the block is text, whose fingerprints are given."""
-    from swaysim.calibration.reading.numbering import fingerprints
-
     skipped = block.skipped
     if "retweeted" in block.columns:
         author = pc.utf8_trim_whitespace(as_text(block.columns["retweeted"]))
@@ -120,7 +117,7 @@ def _convert(clock: Clock, block: Block) -> tuple[Block, Rows]:
     part = {"time": clock.read(block, usable) if "time" in cells else np.zeros((1, len(usable)))}
     if "weight" in cells:
         part["weight"] = read_weights(block, usable)
-        skipped += np.count_nonzero(usable & (part["weight"] == 0))
+        skipped += int(np.count_nonzero(usable & (part["weight"] == 0)))
         usable &= part["weight"] != 0
     if not usable.all():
         block, part = block.keep(usable), {role: part[role][..., usable] for role in part}

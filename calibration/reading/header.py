@@ -12,7 +12,7 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading.columns import Layout
 
 DELIMITERS = "\t;,| "
-SAMPLE_LINES = 200
+SAMPLE_LINES = 100
 _VALUE = re.compile(r"[-+.]?\d[^a-zA-Z]*|.*\d:\d\d.*|.*\b\d{4}\b.*")  # a number or a time
 _KONECT = ("source", "target", "weight", "time")
 

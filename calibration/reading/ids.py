@@ -30,7 +30,7 @@ def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> p
         except (pa.ArrowException, OverflowError, TypeError):
             cells = pa.array([_as_text(cell) for cell in cells], pa.string())
     if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
+        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     return pa.nulls(len(cells), pa.string()) if pa.types.is_nested(cells.type) else cells

@@ -42,7 +42,7 @@ def _paths(record: dict[str, Any]) -> Iterator[tuple[str, ...]]:
 
 def _decode(chunk: Chunk, kind: type) -> tuple[list[Any], np.ndarray, list[int]]:
     """A chunk's records, their lines, and the lines that are broken."""
-    decoder = msgspec.json.Decoder(kind)
+    decoder: Any = msgspec.json.Decoder(kind)
     try:
         if len(records := decoder.decode_lines(chunk.data)) == chunk.count:
             return records, np.arange(chunk.first, chunk.first + chunk.count, dtype=np.uint32), []
@@ -79,7 +79,7 @@ def _parse_records(paths: dict[str, tuple[str, ...]], faults: Faults, chunk: Chu
     fields = {key: f"field{at}" for at, key in enumerate({path[0] for path in paths.values()})}
     kind = msgspec.defstruct(
         "Row",
-        [(name, Any, None) for name in fields.values()],  # type: ignore[misc]
+        [(name, Any, None) for name in fields.values()],
         rename={name: key for key, name in fields.items()},
         gc=False,
     )

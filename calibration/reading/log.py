@@ -170,7 +170,9 @@ def read_log(
     }
     return Log(
         events.accounts,
-        *(rows[role] for role in (*SIDES, "time")),
+        source=rows["source"],
+        target=rows["target"],
+        time=rows["time"],
         weight=rows.get("weight"),
         times=times,
         synthetic=any(map(is_synthetic, tables)),

@@ -13,7 +13,6 @@ _LOW = np.uint64(0xFFFFFFFF)
 
 @njit(cache=True, nogil=True, inline="always")
 def _mix(value: np.uint64, factor: np.uint64) -> np.uint64:
-    value = (value ^ (value >> np.uint64(31))) * factor
     value = (value ^ (value >> np.uint64(29))) * factor
     return value ^ (value >> np.uint64(32))
 
@@ -24,13 +23,14 @@ def _fingerprints(words: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> No
     for row in range(len(out)):
         start, stop = offsets[row], offsets[row + 1]
         first = second = np.uint64(stop - start) * np.uint64(0x9E3779B97F4A7C15)
-        shift = np.uint64(start % 8 * 8)
-        for at in range(start, stop, 8):  # eight bytes at a time, across two aligned words
-            word = words[at >> 3] >> shift | words[(at >> 3) + 1] << one << (np.uint64(63) - shift)
-            word <<= np.uint64(8 * max(0, at + 8 - stop))
+        shift, at, left = np.uint64((start & 7) << 3), np.uint64(start >> 3), stop - start
+        while left > 0:  # eight bytes at a time, across two aligned words
+            word = words[at] >> shift | words[at + one] << one << (np.uint64(63) - shift)
+            at, left = at + one, left - 8
+            word <<= np.uint64(8 * max(0, -left))
             first = _mix(first ^ word, np.uint64(0xBF58476D1CE4E5B9))
-            second = _mix(second + word, np.uint64(0x94D049BB133111EB))
-        out[row, 0], out[row, 1] = first, second & ~_LOW
+            second = _mix(second + first, np.uint64(0x94D049BB133111EB))
+        out[row, 0], out[row, 1] = second, first & ~_LOW
 
 
 def fingerprints(texts: pa.Array) -> np.ndarray:

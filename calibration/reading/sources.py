@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from swaysim.calibration.reading.header import SAMPLE_LINES, find_shape
 from swaysim.calibration.reading.ids import to_arrow
 from swaysim.calibration.reading.jsonlines import json_parser
 
-Table = Location | pd.DataFrame
+Table: TypeAlias = Location | pd.DataFrame
 Out = TypeVar("Out")
 Jobs = Iterator[Callable[[], Block]]
 

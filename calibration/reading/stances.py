@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from swaysim.calibration.reading.ids import as_text, read_ids
 from swaysim.calibration.reading.numbers import tidy_number
 from swaysim.calibration.reading.sources import Table, read_table
 
-StanceTable = Table | Mapping[Any, Any] | pd.Series
+StanceTable: TypeAlias = Table | Mapping[Any, Any] | pd.Series
 UNKNOWN = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "?"}
 
 

@@ -97,7 +97,7 @@ def _from_text(cells: pa.Array) -> np.ndarray:
     hours = np.where(np.isnan(half), hours, hours % 12 + half)
     clock = np.where(valid, np.round((hours * 3600 + minutes * 60 + seconds) * SECOND), np.nan)
     moments = read[:, :2].T + clock
-    return moments[:1] if np.array_equal(*moments, equal_nan=True) else moments
+    return moments[:1] if np.array_equal(moments[0], moments[1], equal_nan=True) else moments
 
 
 @lru_cache(maxsize=1 << 15)

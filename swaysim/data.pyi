@@ -1,0 +1,13 @@
+from .abm.data.exchange import Frames as Frames
+from .abm.data.exchange import from_networkx as from_networkx
+from .abm.data.exchange import to_frames as to_frames
+from .abm.data.exchange import to_networkx as to_networkx
+from .calibration.importing.export import export as export
+from .calibration.importing.fetch import fetch as fetch
+from .calibration.importing.info import Info as Info
+from .calibration.importing.info import info as info
+from .calibration.importing.log import import_log as import_log
+from .calibration.importing.panel import from_frames as from_frames
+from .calibration.importing.panel import import_panel as import_panel
+from .calibration.reading.log import Log as Log
+from .calibration.reading.log import read_log as read_log
