@@ -29,6 +29,7 @@ class Fit:
         models: What was fitted, by the rule's name.
         left_out: Why a rule could not be fitted, or an analysis not made, by its name.
         real_change: Whether opinions really changed, if `calibrate` checked.
+        notices: What to know before any result, if `calibrate` made this.
         findings: The main results in plain sentences, if `calibrate` made this.
         tables: Every analysis by name, if `calibrate` has just made this. In a fit folder they
             are the CSV files.
@@ -44,6 +45,7 @@ class Fit:
     models: Mapping[str, HeatBathFit | Moments | Resampling]
     left_out: Mapping[str, str]
     real_change: Mapping[str, Any] | None = None
+    notices: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
 

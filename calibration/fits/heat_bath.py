@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swaysim.abm.rules.heat_bath import HeatBathKind, design
+from swaysim.abm.rules.heat_bath import Feature, HeatBathKind, design
 from swaysim.calibration.fits.logistic import Solution, fit_logistic, sigmoid
 from swaysim.calibration.fits.results import (
     FEW_FLIPS,
@@ -23,6 +23,8 @@ STEP_PRIOR = 1.0  # the spread about the pooled fit for a step that is shrunk
 
 SHAPE_RANGE = 1e3  # a shape is sought within this factor of the typical k
 
+Features = Mapping[str, Feature]
+
 
 @dataclass(frozen=True, eq=False)
 class Terms:
@@ -32,13 +34,13 @@ class Terms:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, kind: HeatBathKind, rows: Transitions, shapes: Mapping[str, float]) -> "Terms":
+    def of(cls, features: Features, rows: Transitions, shapes: Mapping[str, float]) -> "Terms":
         """Each term over its root mean square where it is not zero."""
         with np.errstate(all="ignore"):
-            values = design(kind.features, rows.spin, rows.k, rows.u, shapes)
+            values = design(features, rows.spin, rows.k, rows.u, shapes)
         squares = rows.count @ values**2
         if not np.isfinite(squares).all():
-            name = list(kind.features)[np.isfinite(squares).argmin()]
+            name = list(features)[np.isfinite(squares).argmin()]
             raise Unsupported(f"The feature of '{name}' is not finite for some spin and k.")
         scale = np.sqrt(squares / np.maximum(rows.count @ (values != 0), 1))
         scale[scale == 0] = 1
@@ -75,11 +77,11 @@ def fit_steps(
 
 
 def _shape_terms(
-    kind: HeatBathKind, rows: Transitions, shapes: dict[str, float], coefficients: np.ndarray
+    features: Features, rows: Transitions, shapes: dict[str, float], coefficients: np.ndarray
 ) -> np.ndarray:
     """dH / d ln(shape), rows × shapes, by central differences."""
     slopes = np.zeros((len(rows.k), len(shapes)))
-    for coefficient, term in zip(coefficients, kind.features.values(), strict=True):
+    for coefficient, term in zip(coefficients, features.values(), strict=True):
         if term.shape:
             above, below = (
                 design({"": term}, rows.spin, rows.k, rows.u, {term.shape: value})[:, 0]
@@ -90,24 +92,24 @@ def _shape_terms(
 
 
 def fit_shapes(
-    kind: HeatBathKind, rows: Transitions, near: HeatBathFit | None = None
+    features: Features, rows: Transitions, near: HeatBathFit | None = None
 ) -> dict[str, float]:
     """The shape parameters, such as k0, that maximise the pooled profile likelihood."""
-    names = list(dict.fromkeys(term.shape for term in kind.features.values() if term.shape))
+    names = list(dict.fromkeys(term.shape for term in features.values() if term.shape))
     if not names:
         return {}
     from scipy.optimize import minimize
 
-    coefficients = near.pooled.coefficients[0].copy() if near else np.zeros(len(kind.features))
+    coefficients = near.pooled.coefficients[0].copy() if near else np.zeros(len(features))
     flips = 1 + rows.count @ rows.flipped  # the loss over this has a curvature of about 1
 
     def profile(logs: np.ndarray) -> tuple[float, np.ndarray]:
         shapes = dict(zip(names, np.exp(logs), strict=True))
-        terms = Terms.of(kind, rows, shapes)
+        terms = Terms.of(features, rows, shapes)
         solution, _ = fit_pooled(terms.values, rows, coefficients * terms.scale)
         coefficients[:] = solution.coefficients[0] / terms.scale
         residual = rows.count * (sigmoid(terms.values @ solution.coefficients[0]) - rows.up)
-        slope = residual @ _shape_terms(kind, rows, shapes, coefficients)
+        slope = residual @ _shape_terms(features, rows, shapes, coefficients)
         return solution.loss[0] / flips, slope / flips
 
     typical = np.average(np.log(rows.k), weights=rows.count)
@@ -144,15 +146,15 @@ def fit_heat_bath(kind: HeatBathKind, rows: Transitions) -> HeatBathFit:
     """Fit a rule to `transitions(dataset).fitted()`, at each step and pooled."""
     if not rows.k.any() and kind.name != "M0":
         raise Unsupported("No user with a transition has a tie to someone with an opinion.")
-    shapes = fit_shapes(kind, rows)
-    terms = Terms.of(kind, rows, shapes)
+    shapes = fit_shapes(kind.features, rows)
+    terms = Terms.of(kind.features, rows, shapes)
     scale, squared_scale = terms.scale, np.outer(terms.scale, terms.scale)
     whole, separated = fit_pooled(terms.values, rows)
     field = terms.values @ whole.coefficients[0]
     covariance = _pooled_covariance(terms.values, field, rows, separated) / squared_scale
     errors = _errors(covariance)
     if shapes:
-        slopes = _shape_terms(kind, rows, shapes, whole.coefficients[0] / scale)
+        slopes = _shape_terms(kind.features, rows, shapes, whole.coefficients[0] / scale)
         joint = _pooled_covariance(np.hstack([terms.values, slopes]), field, rows, separated)
         errors = _errors(joint) * [*1 / scale, *shapes.values()]
 

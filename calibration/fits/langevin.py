@@ -6,7 +6,7 @@ import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.rules.langevin import Resampling
-from swaysim.calibration.fits.moves import Grid, moves, pool_thin_bins
+from swaysim.calibration.fits.moves import Grid, moves, nearest_usable, pool_thin_bins
 from swaysim.calibration.fits.results import Moments, Unsupported
 
 CLUSTERS = 4096  # users are dealt into this many clusters, which bounds memory and biases nothing
@@ -21,9 +21,9 @@ class BinnedMoves:
         self.dataset, self.moves = dataset, moves(dataset)
         self.grid = Grid.over(self.moves.x, bin_width)
         index = self.grid.index(self.moves.x)
-        self.pooled = pool_thin_bins(np.bincount(index, minlength=self.grid.size + 1))
-        self.size = int(self.pooled[-1])  # moves in no usable bin get this number
-        self.bin = self.pooled[index]
+        self.pooled = pool_thin_bins(np.bincount(index, minlength=self.grid.size))
+        self.size = int(self.pooled.max()) + 1  # moves in no usable bin get this number
+        self.bin = (self.pooled % (self.size + 1))[index]
         self.cluster = self.moves.user % CLUSTERS
         self.cell = self.bin * CLUSTERS + self.cluster
         self.cell_counts = self._by_cell(None)
@@ -104,7 +104,5 @@ def fit_resampling(binned: BinnedMoves) -> Resampling:
     groups = np.split(binned.moves.after[order], np.cumsum(binned.n[:-1]))[:-1]
     levels = (np.arange(DRAWS) + 0.5) / DRAWS
     quantiles = np.array([np.sort(group)[(levels * len(group)).astype(int)] for group in groups])
-    usable = np.flatnonzero(binned.pooled < binned.size)
-    nearest = usable[np.abs(np.arange(binned.grid.size)[:, None] - usable).argmin(axis=1)]
     grid = binned.grid
-    return Resampling(float(grid.edges[0]), grid.width, quantiles[binned.pooled[nearest]])
+    return Resampling(float(grid.edges[0]), grid.width, quantiles[nearest_usable(binned.pooled)])

@@ -79,7 +79,7 @@ def fit_logistic(
         start: Where the search starts, and the mean of the prior.
         precision: 1 / variance of a normal prior on each coefficient.
     """
-    terms, up, weight = (np.require(array, float, "CW") for array in (terms, up, weight))
+    terms, up, weight = (np.require(array, float, ["C", "W"]) for array in (terms, up, weight))
     starts, stops = np.array([[0, len(up)]] if spans is None else spans, np.int64).T
     groups, size = len(starts), terms.shape[1]
     mean, precision = np.broadcast_to(start, (groups, size)), np.broadcast_to(precision, size)

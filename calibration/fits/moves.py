@@ -103,12 +103,19 @@ class Grid:
 
 
 def pool_thin_bins(counts: np.ndarray) -> np.ndarray:
-    """Number the usable bins, pooling runs of thin ones. Those left over get the number after."""
-    pooled, run, usable = np.full(len(counts), -1), [], 0
-    for index in np.flatnonzero(counts):
+    """Number the usable bins, pooling runs of thin ones. Those left over get -1."""
+    pooled, usable = np.full(len(counts), -1), 0
+    run: list[int] = []
+    for index in np.flatnonzero(counts).tolist():
         run = [index] if counts[index] >= MIN_COUNT else [*run, index]
         if counts[run].sum() >= MIN_COUNT:
             pooled[run], run, usable = usable, [], usable + 1
     if usable < 2:
         raise Unsupported(f"Fewer than two bins of x hold {MIN_COUNT} transitions.")
-    return np.where(pooled < 0, usable, pooled)
+    return pooled
+
+
+def nearest_usable(pooled: np.ndarray) -> np.ndarray:
+    """`pool_thin_bins`' numbers, with each bin that is left over given to its nearest."""
+    usable = np.flatnonzero(pooled >= 0)
+    return pooled[usable[np.abs(np.arange(len(pooled))[:, None] - usable).argmin(axis=1)]]

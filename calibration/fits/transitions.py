@@ -76,6 +76,18 @@ class Transitions:
         """The rows that fits use: those with k > 0, or all of them where nobody has a tie."""
         return self.where(self.k > 0) if self.k.any() else self
 
+    def of_step(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The users with a transition from a step, and their rows. Call it on all the rows."""
+        start, stop = (
+            int(self.count[:row].sum()) for row in np.searchsorted(self.step, [step, step + 1])
+        )
+        users, rows = self.members.coords
+        return users[start:stop], rows[start:stop]
+
+    def k_quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """Quantiles of k over the transitions."""
+        return np.quantile(self.k, levels, weights=self.count, method="inverted_cdf")
+
     def per_step(self, values: np.ndarray | float = 1.0) -> np.ndarray:
         """The sum of a value of each row over each step's transitions."""
         return np.bincount(self.step, self.count * values, self.n_steps)
@@ -116,7 +128,7 @@ def _distinct_rows(dataset: Dataset, step: int) -> tuple[np.ndarray, ...]:
 @once_per_dataset
 def transitions(dataset: Dataset) -> Transitions:
     """Every case of a user, anchors excepted, with an opinion at a step and at the next."""
-    steps = np.arange(dataset.n_steps - 1)
+    steps = range(dataset.n_steps - 1)
     parts = list(thread_map(lambda step: _distinct_rows(dataset, step), steps))
     sizes = [len(part[-1]) for part in parts]
     if not sum(sizes):
@@ -125,7 +137,7 @@ def transitions(dataset: Dataset) -> Transitions:
         part[1][:] += first
     user, row, field, spins, count = map(np.concatenate, zip(*parts, strict=True))
     return Transitions(
-        step=np.repeat(steps, sizes),
+        step=np.repeat(np.array(steps), sizes),
         spin=np.where(spins >= 2, 1.0, -1.0),
         k=field.real.copy(),
         u=field.imag.copy(),

@@ -1,5 +1,133 @@
-"""The `calibrate` command."""
+"""The `calibrate` and `robustness` commands."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from textwrap import fill
+from typing import Annotated, Any
 
 import typer
+from typer import Option
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.registry import load_plugin
+from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
+from swaysim.calibration.reading import MAX_BAD
+from swaysim.cli import log_options as log
+from swaysim.cli.data import Directed, Folder, Positive, _with_readout_options
 
 app = typer.Typer()
+
+Several = list[str] | None
+
+
+def _to_try(metavar: str, what: str, default: Iterable[str]) -> Any:
+    return Option(
+        metavar=f"{metavar},...", help=f"The {what} to try. Default: {','.join(default)}."
+    )
+
+
+def _items(options: Iterable[str]) -> list[str]:
+    """The values of an option that is repeated, or holds commas, or both."""
+    return [item.strip() for option in options for item in option.split(",") if item.strip()]
+
+
+def _period(text: str, dated: bool) -> tuple[int | str, int | str]:
+    """FIRST..LAST. Where time is dated, a whole number is a step."""
+    if text.count("..") != 1:
+        raise SwaysimError(f"--period must be FIRST..LAST, as in 0..12, not '{text}'.")
+    ends = (end.strip() for end in text.split(".."))
+    first, last = (int(end) if dated and end.isdecimal() else end for end in ends)
+    return first, last
+
+
+def _say(paragraphs: Iterable[str], written: Path) -> None:
+    typer.echo("\n\n".join([*(fill(text, 100) for text in paragraphs), f"Wrote {written}."]))
+
+
+@app.command()
+def calibrate(
+    dataset: Folder,
+    out: Annotated[Path, Option(metavar="FIT", help="The fit folder to write.")],
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME,...", help="The rules to fit. Default: all.")
+    ] = None,
+    period: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIRST..LAST",
+            help="Give it twice, as times or steps, to compare two periods' users. "
+            "Default: the first and the last third.",
+        ),
+    ] = None,
+    bin_width: Annotated[
+        float | None, Option(help="The width of the bins of x. Default: from the data.")
+    ] = None,
+    pivots: Annotated[
+        int | None, Option(help="Nodes to estimate betweenness from. Default: 32 or more.")
+    ] = None,
+    replicates: Annotated[int, Option(help="How often each rule is replayed.")] = REPLICATES,
+    seed: Annotated[int, Option(help="Fixes the folds, the pivots and the simulations.")] = 0,
+    report: Annotated[bool, Option(help="Draw the figures and write report.html.")] = True,
+    plugin: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE.py", help="Run this file first, to fit the rules that it registers."),
+    ] = None,
+) -> None:
+    """Fit every rule to a dataset, check it, and redo both papers' analyses on it."""
+    from swaysim import analysis
+    from swaysim.abm.data.storage import load_dataset
+
+    data = load_dataset(dataset)
+    for file in plugin or ():
+        load_plugin(file)
+    fit = analysis.calibrate(
+        data,
+        out,
+        models=_items(model) if model else None,
+        periods=[_period(text, data.timeline.dated) for text in period] if period else None,
+        bin_width=bin_width,
+        pivots=pivots,
+        replicates=replicates,
+        seed=seed,
+        report=report,
+    )
+    _say([*fit.notices, *fit.findings], out / "report.html" if report else out)
+
+
+@app.command()
+@_with_readout_options
+def robustness(
+    files: log.Files,
+    anchors: Annotated[Path, Option(metavar="FILE", help="Users of known stance: user,stance.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
+    window: Annotated[Several, _to_try("LENGTH", "windows", WINDOWS)] = None,
+    step: Annotated[Several, _to_try("LENGTH", "steps", STEPS)] = None,
+    min_weight: Annotated[Several, _to_try("N|median", "thresholds", MIN_WEIGHTS)] = None,
+    min_windows: Annotated[int, Option(help="Keep users with a tie in this many windows.")] = 5,
+    positive: Positive = None,
+    source: log.Source = None,
+    target: log.Target = None,
+    time: log.Time = None,
+    weight: log.Weight = None,
+    tweet: log.Tweet = None,
+    dates: log.Dates = None,
+    since: log.Since = None,
+    until: log.Until = None,
+    exclude: log.Exclude = None,
+    max_bad: log.MaxBad = MAX_BAD,
+    directed: Directed = False,
+    **readout: Any,
+) -> None:
+    """Import and fit a log under several windows, steps and thresholds, and compare them."""
+    from swaysim import analysis
+
+    grid = {
+        "windows": _items(window or WINDOWS),
+        "steps": _items(step or STEPS),
+        "min_weights": _items(min_weight or MIN_WEIGHTS),
+    }
+    columns = {"source": source, "target": target, "time": time, "weight": weight, "tweet": tweet}
+    rows = {"dates": dates, "since": since, "until": until, "exclude": exclude, "max_bad": max_bad}
+    importing = {"min_windows": min_windows, "positive": positive, "directed": directed}
+    result = analysis.robustness(files, anchors, out, **grid | columns | rows | importing | readout)
+    _say([*result.notices, *result.findings], out / "report.html")

@@ -1,0 +1,123 @@
+"""The Chapman–Kolmogorov test: do one-step kernels, multiplied, give the kernel of a longer lag?"""
+
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.engine.world import World
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.threads import thread_map
+from swaysim.calibration.analyses.dmodd.kernels import States, stochastic
+from swaysim.calibration.fits.langevin import BinnedMoves, fit_resampling
+from swaysim.calibration.fits.moves import MAX_BINS
+from swaysim.calibration.fits.results import Unsupported
+
+MAX_LAG = 12
+MIN_PATHS = 100
+FINER = 8  # the reference has this many bins to each of the test's
+REFERENCES = 4, 16  # the fewest and the most replicates of the reference
+REFERENCE_WORK = 4_000_000  # simulated transitions, within those bounds
+SPREADS, MARGIN = 3.0, 0.25  # a pass is within this many spreads and this share of the reference
+
+
+@njit(cache=True, nogil=True)
+def _count_paths(paths: np.ndarray, size: int, links: np.ndarray, ends: np.ndarray) -> None:
+    """Count the unbroken runs in users × steps of states, where `size` means unknown.
+
+    `links[before, after]` counts steps by how many more of the run lie on each side, capped.
+    `ends[lag − 1]` counts the pairs of states that lie `lag` apart within a run.
+    """
+    most = len(ends)
+    for path in paths:
+        start = 0
+        for stop in range(len(path) + 1):
+            if stop < len(path) and path[stop] < size:
+                continue
+            for t in range(start, stop - 1):
+                before, after = min(t - start, most - 1), min(stop - 2 - t, most - 1)
+                links[before, after, path[t], path[t + 1]] += 1
+                for lag in range(after + 1):
+                    ends[lag, path[t], path[t + 1 + lag]] += 1
+            start = stop + 1
+
+
+def path_kernels(paths: np.ndarray, size: int, max_lag: int) -> tuple[np.ndarray, np.ndarray]:
+    """For lags 1 and up: the counts from a path's start to its end, and the predicted kernel.
+
+    Both come from the very same paths, so turnover cannot pass for memory. At lag 2 the paths are
+    the matching triples, and the prediction is P(t → t + 1) P(t + 1 → t + 2).
+    """
+    links, ends = np.zeros((max_lag, max_lag, size, size)), np.zeros((max_lag, size, size))
+    _count_paths(np.ascontiguousarray(paths.T), size, links, ends)
+    at_least = links[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1]
+    products = [
+        reduce(np.matmul, (stochastic(at_least[place, lag - place]) for place in range(lag + 1)))
+        for lag in range(max_lag)
+    ]
+    return ends, np.array(products)
+
+
+def _reference_paths(states: States, paths: np.ndarray, seed: int) -> np.ndarray:
+    """Replicates × steps × users of a process that is Markov by construction.
+
+    It resamples the data's own moves in much finer bins. So it has the data's sampling noise, and
+    also the memory that binning alone adds to a continuous process.
+    """
+    dataset, grid = states.dataset, states.grid
+    finer = max(1, min(FINER, MAX_BINS // grid.size))
+    rule = fit_resampling(BinnedMoves(dataset, grid.width / finer))
+    replicates = int(np.clip(REFERENCE_WORK // len(states.moves.x), *REFERENCES))
+    world = World(dataset, rule, seed, replicates)
+    simulated = np.full((replicates, *paths.shape), states.size, np.uint8)
+    for step, observed in enumerate(paths):
+        if step:
+            world.advance()
+        who = np.flatnonzero(observed < states.size)
+        simulated[:, step, who] = states.of(world.view().x[who]).T
+    return simulated
+
+
+def chapman_kolmogorov(
+    dataset: Dataset, max_lag: int = MAX_LAG, bin_width: float | None = None, seed: int = 0
+) -> pd.DataFrame:
+    """The distance between the observed kernel and the Markov prediction, at each lag from 2.
+
+    `distance` is the paper's mean W₁ in bins, and `largest_difference` its entry-wise maximum.
+    `reference` is the same distance for a simulated Markov process on the same users and steps.
+    A lag `passes` if the distance is within `limit`: three standard deviations and a quarter
+    above the reference.
+    """
+    if not 2 <= max_lag <= 2 * MAX_LAG:
+        raise SwaysimError(f"The longest lag must lie between 2 and {2 * MAX_LAG}, not {max_lag}.")
+    states = States(dataset, bin_width)
+    paths = states.paths()
+    ends, predicted = path_kernels(paths, states.size, max_lag)
+    counts = ends.sum(axis=(1, 2)).astype(int)
+    lags = 1 + np.flatnonzero(counts[1:] >= MIN_PATHS)  # as positions: one less than the lag
+    if not len(lags):
+        raise Unsupported(f"The test needs {MIN_PATHS} opinions known at three steps in a row.")
+
+    def distances(ends: np.ndarray, predicted: np.ndarray) -> list[float]:
+        return [states.distance(ends[lag], predicted[lag]) for lag in lags]
+
+    def reference(simulated: np.ndarray) -> list[float]:
+        return distances(*path_kernels(simulated, states.size, max_lag))
+
+    references = np.array(list(thread_map(reference, _reference_paths(states, paths, seed))))
+    distance, mean = np.array(distances(ends, predicted)), references.mean(axis=0)
+    limit = (1 + MARGIN) * mean + SPREADS * references.std(axis=0, ddof=1) + 1e-9
+    gaps = np.abs(stochastic(ends) - predicted) * ends.any(axis=2, keepdims=True)
+    return pd.DataFrame(
+        {
+            "lag": lags + 1,
+            "paths": counts[lags],
+            "distance": distance,
+            "largest_difference": gaps[lags].max(axis=(1, 2)),
+            "reference": mean,
+            "limit": limit,
+            "passes": distance <= limit,
+        }
+    )

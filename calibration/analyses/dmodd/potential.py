@@ -1,0 +1,100 @@
+"""DM Fig. 4 and Eqs. 1, 2 and 4: the drift's fixed points, the potential and the steady state."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.calibration.analyses.intervals import Z
+from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.fits.moves import Grid, moves
+from swaysim.calibration.fits.results import Moments, Unsupported
+
+POINTS = 241
+BAND_DRAWS = 200
+CELLS_PER_BIN = 40
+
+
+def fitted_moments(fit: Fit) -> Moments:
+    """A fit's A(x) and D(x)."""
+    if isinstance(moments := fit.models.get("dmodd"), Moments):
+        return moments
+    raise Unsupported(fit.left_out.get("dmodd", "Rule dmodd was not fitted."))
+
+
+def drift_curves(fit: Fit, seed: int = 0) -> pd.DataFrame:
+    """Fig. 4: A(x), D(x) and Eq. 4's F(x) as they are simulated, each with a 95% band."""
+    moments = fitted_moments(fit)
+    rule, x = moments.rule(), np.linspace(moments.x[0], moments.x[-1], POINTS)
+    table = {"x": x}
+    for name, curve in (("drift", rule.empirical_drift(x)), ("diffusion", rule.diffusion_at(x))):
+        half = Z * np.interp(x, moments.x, getattr(moments, f"{name}_error"))
+        table |= {name: curve, f"{name}_low": curve - half, f"{name}_high": curve + half}
+    table["diffusion_low"] = np.maximum(table["diffusion_low"], 0)
+    # F depends on the attractors too, so its band comes from redrawing the whole of A.
+    rng = np.random.default_rng(seed)
+    drifts = rng.normal(moments.drift, moments.drift_error, (BAND_DRAWS, len(moments.x)))
+    draws = [replace(rule, drift=drift).equation_4(x) for drift in drifts]
+    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
+    return pd.DataFrame(table | {"eq4": rule.equation_4(x), "eq4_low": low, "eq4_high": high})
+
+
+def fixed_points(fit: Fit) -> pd.DataFrame:
+    """The zeros of A, with their stability and a 95% interval.
+
+    `in_data` is false for a zero that lies past the bins or in a gap between them, and so is only
+    interpolated. `significant` is true where A is clearly positive on one side and clearly
+    negative on the other. Where noise makes several zeros there, it marks the middle one.
+    """
+    moments = fitted_moments(fit)
+    rule = moments.rule()
+    x, stable = rule.fixed_points()
+    nudge = 1e-6 * np.ptp(moments.x)
+    slope = (rule.empirical_drift(x + nudge) - rule.empirical_drift(x - nudge)) / (2 * nudge)
+    half = Z * np.interp(x, moments.x, moments.drift_error) / np.maximum(np.abs(slope), 1e-12)
+    clear = moments.x[np.abs(moments.drift) > Z * moments.drift_error]
+    significant = np.zeros(len(x), bool)
+    for left, right in pairwise(clear):
+        between = np.flatnonzero((left < x) & (x < right))
+        if len(between) % 2:
+            alike = between[::2]
+            significant[alike[len(alike) // 2]] = True
+    in_bin = (moments.left <= x[:, None]) & (x[:, None] <= moments.right)
+    columns = {"x": x, "low": x - half, "high": x + half, "stable": stable, "slope": slope}
+    return pd.DataFrame(columns | {"in_data": in_bin.any(axis=1), "significant": significant})
+
+
+def _potential(moments: Moments, x: np.ndarray) -> np.ndarray:
+    """Eq. 2: V(x) = −∫ A / D + ln D, with its minimum at 0."""
+    rule = moments.rule()
+    diffusion = rule.diffusion_at(x)
+    slope = rule.empirical_drift(x) / diffusion
+    integral = np.append(0, np.cumsum((slope[1:] + slope[:-1]) / 2 * np.diff(x)))
+    potential = np.log(diffusion) - integral
+    return potential - potential.min()
+
+
+def effective_potential(fit: Fit) -> pd.DataFrame:
+    """Eq. 2's potential over the range of the bins."""
+    moments = fitted_moments(fit)
+    x = np.linspace(moments.x[0], moments.x[-1], POINTS)
+    return pd.DataFrame({"x": x, "potential": _potential(moments, x)})
+
+
+def stationary_density(dataset: Dataset, fit: Fit, bin_width: float | None = None) -> pd.DataFrame:
+    """The steady state of Eq. 1, p ∝ exp(−V), beside the data's density in the same bins.
+
+    `shared` is the mass that the two have in common. It adds up to 1 if they agree.
+    """
+    moments, x = fitted_moments(fit), moves(dataset).x
+    grid = Grid.over(x, bin_width)
+    cells = (
+        grid.edges[0] + (np.arange(grid.size * CELLS_PER_BIN) + 0.5) * grid.width / CELLS_PER_BIN
+    )
+    model = np.exp(-_potential(moments, cells)).reshape(grid.size, -1).sum(axis=1)
+    counts = {"observed": np.bincount(grid.index(x), minlength=grid.size), "stationary": model}
+    densities = {name: mass / mass.sum() / grid.width for name, mass in counts.items()}
+    shared = np.minimum(*densities.values()) * grid.width
+    return pd.DataFrame({"x": grid.centres, "width": grid.width, **densities, "shared": shared})

@@ -1,0 +1,77 @@
+"""KI Table 2: the log-loss of each rule, in sample and on users held out of the fit."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.threads import thread_map
+from swaysim.calibration.analyses.intervals import Z
+from swaysim.calibration.analyses.ising.responses import heat_bath_rules
+from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.fits.heat_bath import Terms, fit_pooled, fit_shapes, fit_steps
+from swaysim.calibration.fits.logistic import log_loss
+from swaysim.calibration.fits.results import HeatBathFit, Unsupported
+from swaysim.calibration.fits.transitions import Transitions, transitions
+
+FOLDS = 5
+
+
+def _held_out_losses(model: HeatBathFit, rows: Transitions, held: np.ndarray) -> np.ndarray:
+    """Rows × (per step, pooled): each row's loss under fits that lack the `held` counts."""
+    features = model.rule().features
+    training = replace(rows, count=rows.count - held)
+    shapes = fit_shapes(features, training, near=model)
+    terms = Terms.of(features, training, shapes)
+    pooled = fit_pooled(terms.values, training, model.pooled.coefficients * terms.scale)[0]
+    start = model.steps.coefficients * terms.scale
+    steps = fit_steps(terms.values, training, pooled.coefficients, start)[0]
+    each = np.einsum("ij,ij->i", terms.values, steps.coefficients[rows.step])
+    whole = terms.values @ pooled.coefficients[0]
+    return log_loss(np.column_stack([each, whole]), rows.up[:, None])
+
+
+def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
+    """The mean log-loss of a transition in nats, for each rule's per-step and pooled fits.
+
+    `held_out` is five-fold cross-validation over users. `gain` is M0's held-out loss less the
+    rule's, with a 95% interval from the same users' paired losses. `mean_of_steps` is the paper's
+    figure: the in-sample loss with each step, and not each transition, counted equally.
+    """
+    names, rows = list(heat_bath_rules(dataset, fit)), transitions(dataset).fitted()
+    trials = rows.per_user(np.ones_like(rows.count))
+    users = np.flatnonzero(trials)
+    if len(users) < FOLDS:
+        raise Unsupported(f"Cross-validation needs {FOLDS} users with a transition.")
+    fold = np.zeros(dataset.n_users, np.int64)
+    fold[users] = np.random.default_rng(seed).permutation(len(users)) % FOLDS
+    held, n = rows.counts_by(fold, FOLDS), trials.sum()
+
+    def user_losses(name: str) -> np.ndarray:
+        losses = np.hstack([_held_out_losses(fit.heat_baths[name], rows, part) for part in held])
+        return rows.per_user(losses).reshape(-1, FOLDS, 2)[users, fold[users]]
+
+    losses = dict(zip(names, thread_map(user_losses, names), strict=True))
+    table = []
+    for name, model in fit.heat_baths.items():
+        for column, (kind, part) in enumerate(
+            {"per step": model.steps, "pooled": model.pooled}.items()
+        ):
+            row = {
+                "model": name,
+                "fit": kind,
+                "parameters": len(model.parameters) + len(model.shapes),
+                "in_sample": part.log_loss @ part.n / n,
+                "mean_of_steps": part.log_loss[part.n > 0].mean()
+                if part is model.steps
+                else np.nan,
+                "held_out": losses[name][:, column].sum() / n,
+            }
+            if "M0" in losses:
+                gains = (losses["M0"] - losses[name])[:, column]
+                gain = gains.sum() / n
+                half = Z * np.linalg.norm(gains - gain * trials[users]) / n
+                row |= {"gain": gain, "low": gain - half, "high": gain + half}
+            table.append(row)
+    return pd.DataFrame(table)

@@ -1,0 +1,96 @@
+"""Laying out a `Plot` and saving it.
+
+Drawing is most of `calibrate` on small data. So margins and label positions are fixed, which
+spares Matplotlib from measuring every label several times over.
+"""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from swaysim.viz.calibration.section import Plot
+from swaysim.viz.page import svg
+from swaysim.viz.style import figure_style
+
+DPI = 300
+# In inches: the page, a row of panels, the room around each Axes, and a row of the shared legend.
+WIDTH, ROW = 7.2, 2.4
+LEFT, RIGHT, BOTTOM, TOP = 0.78, 0.14, 0.52, 0.28
+LEGEND_ROW, LEGEND_LETTERS = 0.2, 115
+
+_SETTINGS: dict[Any, Any] = {
+    "axes.titley": 1.0,
+    "axes.titlesize": 9,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.useoffset": False,
+    "legend.fontsize": 8,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "svg.fonttype": "none",
+    "text.hinting": "no_hinting",
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+}
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    with figure_style(), mpl.rc_context(_SETTINGS):
+        yield
+
+
+def _draw(plot: Plot) -> Figure:
+    """The panels in rows. Labelled lines of panels with no legend share one, above them all."""
+    columns = min(plot.columns, len(plot.panels))
+    rows, cell = -(-len(plot.panels) // columns), WIDTH / columns
+    figure, entries = Figure((WIDTH, rows * ROW), DPI), {}
+    width, height = cell - LEFT - RIGHT, ROW - BOTTOM - TOP
+    panels = [figure.add_axes((0, 0, width / WIDTH, height / (rows * ROW))) for _ in plot.panels]
+    for axes, draw in zip(panels, plot.panels, strict=True):
+        draw(axes)
+        axes.xaxis.set_label_coords(0.5, -0.27 / height)
+        axes.yaxis.set_label_coords(-(LEFT - 0.2) / width, 0.5)
+        if axes.get_legend() is None:
+            handles, labels = axes.get_legend_handles_labels()
+            entries |= dict(zip(labels, handles, strict=True))
+    if entries:
+        across = max(1, LEGEND_LETTERS // (8 + max(map(len, entries))))
+        lines = -(-len(entries) // across)
+        across = -(-len(entries) // lines)
+        figure.legend(entries.values(), entries, loc="upper center", ncols=across, borderpad=0)
+        figure.set_figheight(rows * ROW + lines * LEGEND_ROW + 0.05)
+    for index, axes in enumerate(panels):
+        row, column = divmod(index, columns)
+        box = np.array([column * cell + LEFT, (rows - 1 - row) * ROW + BOTTOM, width, height])
+        axes.set_position(tuple(box / np.tile(figure.get_size_inches(), 2)))
+    return figure
+
+
+def _write_png(pixels: memoryview, file: Path) -> None:
+    Image.fromarray(np.asarray(pixels)).convert("RGB").save(file, dpi=(DPI, DPI), compress_level=1)
+
+
+def save_plots(plots: Iterable[Plot], folder: Path) -> dict[str, bytes]:
+    """Write each plot as SVG and PNG, and give the SVG by name."""
+    folder.mkdir(exist_ok=True)
+    images, writing = {}, []
+    with _style(), ThreadPoolExecutor(1) as compressor:
+        for plot in plots:
+            figure = _draw(plot)
+            images[plot.name] = svg(figure)
+            (folder / f"{plot.name}.svg").write_bytes(images[plot.name])
+            canvas = FigureCanvasAgg(figure)
+            canvas.draw()
+            file = folder / f"{plot.name}.png"
+            writing.append(compressor.submit(_write_png, canvas.buffer_rgba(), file))
+    for job in writing:
+        job.result()
+    return images

@@ -1,0 +1,102 @@
+"""The section on autonomous replays: KI section IV."""
+
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from swaysim.viz.calibration.ising_data import draw_observed_flips
+from swaysim.viz.calibration.marks import label_time, observed, over_time, zero_line
+from swaysim.viz.calibration.results import Parts, Results
+from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.style import GREY, INK, SERIES, literal
+
+_SOURCES = {"one step": "One step ahead of the data", "replay": "Autonomous replay"}
+
+
+def _draw_rules(
+    axes: Axes, results: Results, table: pd.DataFrame, source: str, x: str, y: str
+) -> None:
+    for model, colour in results.drawn.items():
+        part = table[(table.model == model) & (table.source == source)]
+        axes.plot(part[x], part[y], color=colour, label=literal(model))
+    axes.set_title(_SOURCES[source])
+
+
+def _response_plot(results: Results) -> Plot:
+    table = results["response_curves"]
+    data = table[table.model == "data"]
+
+    def panel(source: str, axes: Axes) -> None:
+        observed(axes, data.u, data.p_up, data.low, data.high)
+        _draw_rules(axes, results, table, source, "u", "p_up")
+        axes.set(xlabel="Local field u", ylabel="P(next spin = +1)")
+
+    low, high = data.iloc[0], data.iloc[-1]
+    reading = (
+        f"In the data, the chance of a positive next spin goes from {low.p_up:.2f} at u = "
+        f"{low.u:.1f} to {high.p_up:.2f} at u = {high.u:.1f}. That of a negative spin is the rest."
+    )
+    return Plot("response_curves", reading, [partial(panel, source) for source in _SOURCES])
+
+
+def _flip_plot(results: Results, errors: pd.DataFrame) -> Plot:
+    table = results["flips_by_degree"]
+    table = table[table.model.isin(["data", *results.drawn])]
+
+    def panel(source: str, axes: Axes) -> None:
+        _draw_rules(axes, results, table, source, "k", "flip_rate")
+        draw_observed_flips(axes, table)
+
+    drawn = errors.loc[list(results.drawn)]
+    reading = (
+        f"Of these rules, {drawn.flips_one_step.idxmin()} follows the data most closely one step "
+        f"ahead, and {drawn.flips_replay.idxmin()} in a replay."
+    )
+    return Plot("flips_by_degree_rules", reading, [partial(panel, source) for source in _SOURCES])
+
+
+def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
+    timeline, table = results.dataset.timeline, results["replay_magnetization"]
+    parts = results["opinion_observables"][["by_flips", "by_entries", "by_exits"]]
+    totals = parts.fillna(0).shift(fill_value=0).cumsum().assign(step=range(len(parts)))
+
+    def paths(axes: Axes) -> None:
+        styles = {name: {"colour": colour} for name, colour in results.drawn.items()}
+        styles |= {"nobody changes": {"colour": GREY, "ls": "--"}, "data": {"colour": INK}}
+        for model, style in styles.items():
+            part = table[table.model == model]
+            over_time(axes, timeline, part, "magnetization", label=literal(model), **style)
+        label_time(axes, timeline, "Magnetization")
+
+    def split(axes: Axes) -> None:
+        zero_line(axes)
+        for column, colour in zip(parts, SERIES, strict=False):
+            over_time(axes, timeline, totals, column, colour, label=column.replace("_", " "))
+        label_time(axes, timeline, "Observed change so far")
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, ncols=3)
+
+    gaps, end = errors.magnetization, totals.iloc[-1]
+    closest = gaps[list(results.drawn)].idxmin()
+    reading = (
+        f"{closest} stays closest to the observed magnetization, {gaps[closest]:.3f} away on "
+        f"average, against {gaps['nobody changes']:.3f} if nobody ever changed. Flips moved the "
+        f"observed one by {end.by_flips:+.2f}, entries by {end.by_entries:+.2f} and exits by "
+        f"{end.by_exits:+.2f}."
+    )
+    return Plot("magnetization", reading, [paths, split], columns=1)
+
+
+def replay_section(results: Results) -> Parts:
+    """Figs. 5 and 6, and simulated against observed magnetization."""
+    errors = results["replay_errors"].set_index("model")
+    yield (
+        "A replay starts from each user's first observed opinion, and then runs on its own, on the "
+        "recorded ties and with each step's coefficients. Those ties followed the recorded opinions "
+        "and pull a replay toward the data, so agreement here is weaker evidence than a forecast."
+    )
+    yield _response_plot(results)
+    yield _flip_plot(results, errors)
+    yield _magnetization_plot(results, errors)
+    names = {"flips_one_step": "flip rate by k, one step", "flips_replay": "flip rate by k, replay"}
+    yield Table("Mean absolute distance from the data.", errors.rename(columns=names).reset_index())
