@@ -119,7 +119,10 @@ def settle(
         for user in range(users):
             start, stop = indptr[user], indptr[user + 1]
             # The ties that a user lacks count too. This stops one camp from swallowing the other.
-            absent = gain_positive * volume / total - gain_negative * (1 - volume / total)
+            others = volume - chance[user] * degree[user]
+            absent = (
+                gain_positive * others - gain_negative * (total - degree[user] - others)
+            ) / total
             bias = prior + ANCHOR_EVIDENCE * anchors[user] - degree[user] * absent
 
             evidence, product, to_negative, to_positive = bias, 1.0, 0.0, 0.0
@@ -157,6 +160,6 @@ def settle(
             across += (now * to_negative + (1 - now) * to_positive) / (2 * TICKS)
             most = degree[user] * up + bias if evidence > 0 else degree[user] * down - bias
             lean[user] = evidence / max(most, abs(evidence), 1e-9)
-        if change < TOLERANCE * users:
+        if change / users < TOLERANCE * min(1, users / 1000):  # a small graph can afford more
             break
     return lean

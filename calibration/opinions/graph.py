@@ -62,11 +62,6 @@ def anchored_part(graph: csr_array, anchors: np.ndarray) -> Window:
     return Window(*arrays)
 
 
-def has_both_camps(stances: np.ndarray) -> bool:
-    """Whether some stance is positive and some negative."""
-    return bool((stances > 0).any() and (stances < 0).any())
-
-
 def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
     """A read-only view of one type, since Numba compiles afresh for each kind of array."""
     view = np.ascontiguousarray(array, dtype).view()

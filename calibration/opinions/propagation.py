@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from swaysim.calibration.opinions.beliefs import TICKS, first_guess, settle
-from swaysim.calibration.opinions.graph import Window, anchored_part, has_both_camps
+from swaysim.calibration.opinions.graph import Window, anchored_part
+from swaysim.calibration.opinions.stances import CAMP, as_stances, has_both_camps, hold_stances
 
-CAMP = 2.0  # Where each camp's typical user lies.
 _NEIGHBOURS = 0.15  # How much the neighbours' leaning adds to a user's own.
 _UNDECIDED = 1e-3  # A leaning this small is zero, to the precision at which the sweeps stop.
 
@@ -22,41 +22,46 @@ def propagate(graph: csr_array, anchors: np.ndarray) -> np.ndarray:
         Each account's x. It is NaN without a path to an anchor or with evenly split evidence, and
         for everyone if one camp's anchors have no ties. An anchor's x has its stance's sign.
     """
-    window = anchored_part(graph, anchors)
+    anchors = as_stances(anchors, "anchors")
+    window = anchored_part(csr_array(graph), anchors)
     stances = anchors[window.users]
     x = np.full(len(anchors), np.nan)
     if has_both_camps(stances):
-        x[window.users] = hold_stances(spread(window, stances), stances)
+        x[window.users] = Spreader(window).opinions(stances)
     return x
 
 
-def hold_stances(x: np.ndarray, stances: np.ndarray) -> np.ndarray:
-    """Move each anchor that was read against its stance, or as undecided, to its own camp."""
-    return np.where((stances != 0) & ~(x * stances > 0), CAMP * stances, x)
+class Spreader:
+    """A window made ready for spreading stances over it, from one set of anchors or several."""
 
+    def __init__(self, window: Window) -> None:
+        self.window, self.levels = window, _levels(window)
+        self.graph = window.matrix(self.levels / TICKS)
+        self.degree = np.add.reduceat(self.graph.data, window.indptr[:-1])
 
-def spread(window: Window, stances: np.ndarray) -> np.ndarray:
-    """Opinions of a window's users. An anchor whose ties outvote its stance goes with its ties."""
-    levels = _levels(window)
-    degree = np.add.reduceat(levels, window.indptr[:-1], dtype=np.float64) / TICKS
-    source = _balanced_source(window, stances, degree)
-    guess = (1 + np.sign(first_guess(window.indptr, window.indices, levels, degree, source))) / 2
-    ties = window.indptr, window.indices, window.reverse, levels
-    lean = settle(*ties, int(levels.max()), degree, stances.astype(np.int8), guess)
-    only = window.only_stance(stances)
-    lean = np.where(only, only, lean)
+    def lean(self, stances: np.ndarray) -> np.ndarray:
+        """How one-sided each user's ties are, from about -1 to 1. Ties can outvote an anchor."""
+        window, levels, degree = self.window, self.levels, self.degree
+        source = _balanced_source(window, stances, degree)
+        guess = np.sign(first_guess(window.indptr, window.indices, levels, degree, source))
+        ties = window.indptr, window.indices, window.reverse, levels, int(levels.max())
+        lean = settle(*ties, degree, stances.astype(np.int8), (1 + guess) / 2)
+        only = window.only_stance(stances)
+        lean = np.where(only, only, lean)
+        # A user with one tie to each camp goes with the better connected neighbour. That stays the
+        # same from week to week, where the sign of the model's own near-zero evidence does not.
+        pull = np.sqrt(degree)
+        return lean + _NEIGHBOURS * (self.graph @ (pull * lean)) / (self.graph @ pull)
 
-    # A user with one tie to each camp goes with the better connected neighbour. That stays the
-    # same from week to week, where the sign of the model's own near-zero evidence does not.
-    graph, pull = window.matrix(levels.astype(np.float64)), np.sqrt(degree)
-    lean += _NEIGHBOURS * (graph @ (pull * lean)) / (graph @ pull)
-
-    x = np.full(len(lean), np.nan)
-    for side in (1, -1):
-        camp = np.flatnonzero(side * lean > _UNDECIDED)
-        if camp.size:
-            x[camp] = CAMP * lean[camp] / abs(np.median(lean[camp]))
-    return x
+    def opinions(self, stances: np.ndarray) -> np.ndarray:
+        """x: the leanings, scaled so that each camp's median lies at ±2."""
+        lean = self.lean(stances)
+        x = np.full(len(lean), np.nan)
+        for side in (1, -1):
+            camp = np.flatnonzero(side * lean > _UNDECIDED)
+            if camp.size:
+                x[camp] = CAMP * lean[camp] / abs(np.median(lean[camp]))
+        return hold_stances(x, stances)
 
 
 def _levels(window: Window) -> np.ndarray:

@@ -27,21 +27,30 @@ class ReadoutSettings:
     method: str = _choice("How opinions are read from a graph.", "propagation", "node2vec")
     seed: int = _number("Seed of the walks, skip-gram and UMAP.", 0, 0, 2**63 - 1)
     backend: str = _choice("What runs the walks and skip-gram.", "numba", "node2vec")
-    dimensions: int = _number("Length of each user's vector.", 32, 2, 1024)
+    dimensions: int = _number("Length of each user's vector.", 32, 2, 512)
     walks: int = _number("Walks from each user.", 10, 1, 10_000)
+    min_visits: int = _number(
+        "A small graph gets more walks, until they hold this many visits.", 2_000_000, 0, 10**10
+    )
     walk_length: int = _number("Users in a walk.", 20, 2, 10_000)
     context: int = _number("Skip-gram's window: how far apart a pair may be.", 5, 1, 100)
     p: float = _number("Return parameter: above 1, walks seldom step back.", 1.0, 0.01, 100)
     q: float = _number("In-out parameter: above 1, walks stay close.", 1.0, 0.01, 100)
     negatives: int = _number("Negative samples for each pair.", 5, 1, 100)
+    subsample: float = _number(
+        "Visits to users above this share are thinned. 0 for none.", 1e-3, 0, 1
+    )
     epochs: int = _number("Passes over the walks.", 1, 1, 1000)
     learning_rate: float = _number("Skip-gram's first step size.", 0.025, 1e-4, 0.25)
+    guide: float = _number(
+        "Weight of the camps' axis in UMAP's input. 0 as in the papers.", 1.0, 0, 100
+    )
     umap_fit: str = _choice("Whom UMAP is fitted on.", "anchors", "everyone")
-    umap_neighbors: int = _number("UMAP's n_neighbors.", 15, 2, 1000)
+    umap_neighbors: int = _number("UMAP's n_neighbors, at most.", 15, 2, 1000)
     umap_min_dist: float = _number("UMAP's min_dist.", 0.1, 0, 1)
     umap_metric: str = _choice("UMAP's metric.", "cosine", "euclidean")
     umap_target_weight: float = _number("How far UMAP follows the stances.", 0.5, 0, 1)
-    umap_epochs: int = _number("UMAP's n_epochs.", 200, 11, 10_000)
+    umap_epochs: int = _number("UMAP's n_epochs.", 60, 11, 10_000)
     coordinate: str = _choice(
         "The opinion: along the axis through the barycentres, or the papers' first coordinate.",
         "axis",
@@ -66,6 +75,10 @@ class ReadoutSettings:
                     f"{name} must be a {kind} from {low:,} to {high:,}, not {value}."
                 )
             object.__setattr__(self, name, int(value) if whole else float(value))
+
+    def walks_each(self, users: int) -> int:
+        """How many walks start from each user of a graph this large."""
+        return max(self.walks, -(-self.min_visits // (users * self.walk_length)))
 
     def record(self) -> dict[str, Any]:
         """The settings that the method uses, as JSON values."""

@@ -1,5 +1,69 @@
 """The `anchors` command."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from swaysim.abm.errors import SwaysimError
+from swaysim.calibration.reading import MAX_BAD
+from swaysim.cli import log_options as log
+
 app = typer.Typer()
+
+
+@app.command()
+def anchors(
+    files: log.Files,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new CSV file to fill the stances into.")
+    ] = None,
+    communities: Annotated[int, typer.Option(help="How many communities to list.")] = 6,
+    top: Annotated[int, typer.Option(help="How many accounts to list from each.")] = 15,
+    source: log.Source = None,
+    target: log.Target = None,
+    time: log.Time = None,
+    weight: log.Weight = None,
+    tweet: log.Tweet = None,
+    dates: log.Dates = None,
+    since: log.Since = None,
+    until: log.Until = None,
+    exclude: log.Exclude = None,
+    max_bad: log.MaxBad = MAX_BAD,
+) -> None:
+    """List each community's most retweeted accounts, to label as anchors."""
+    if out is not None and out.exists():
+        raise SwaysimError(f"'{out}' exists, and may hold your labels. Choose another --out.")
+    from swaysim.abm.files.tables import write_csv
+    from swaysim.calibration.opinions.communities import suggest_anchors
+
+    table = suggest_anchors(
+        files,
+        communities=communities,
+        top=top,
+        source=source,
+        target=target,
+        time=time,
+        weight=weight,
+        tweet=tweet,
+        dates=dates,
+        since=since,
+        until=until,
+        exclude=exclude,
+        max_bad=max_bad,
+    )
+    for (community, size), rows in table.groupby(["community", "size"]):
+        shown = rows.drop(columns=["stance", "community", "size"])
+        print(f"Community {community}: {size:,} accounts")
+        print(shown.to_string(index=False, formatters={"inside": "{:.0%}".format}), end="\n\n")
+    if out is None:
+        print("Add --out FILE to save this list as an anchors file to fill in.")
+        return
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_name(f".{out.name}.swaysim-work")
+    try:
+        write_csv(table, partial)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+    print(f"Fill in the stances that you know in '{out}', then give it to `import log --anchors`.")

@@ -1,0 +1,1 @@
+"""The papers' readout: biased walks, skip-gram, supervised UMAP and alignment."""
