@@ -1,7 +1,8 @@
 """Ties that follow opinions.
 
 Recorded ties followed the recorded opinions, so they pull a converted user back. Here a user whose
-simulated spin differs from the observed one comes to hear each recorded neighbour mirrored.
+simulated spin differs from the observed one comes to hear their recorded neighbours mirrored, which
+stand in for the ties that they would have made. A neighbour who has moved too is heard as they are.
 """
 
 from typing import TYPE_CHECKING
@@ -18,5 +19,7 @@ def mirrored_users(world: "World") -> np.ndarray:
     """Who hears their recorded ties mirrored at this step."""
     observed = world.dataset.spins[world.data_step]
     differs = (world.up ^ (observed > 0) * ALL) & world.present
-    behind = (differs ^ world.mirrored) & world.present
+    # The rate is measured from the step of a flip onward, so ties never move within that step.
+    settled = ~(world.up ^ world.up_before)
+    behind = (differs ^ world.mirrored) & settled & world.present
     return world.mirrored ^ world.noise.chance(behind, world.follow_rate, "follow", world.step)

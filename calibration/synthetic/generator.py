@@ -13,6 +13,7 @@ from swaysim.abm.progress import progress
 from swaysim.abm.rules.base import RULES
 from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.abm.rules.langevin import Langevin
+from swaysim.calibration.importing.threshold import tie_graph
 from swaysim.calibration.synthetic.population import WINDOW, Ties, draw_population, trend
 from swaysim.calibration.synthetic.recipes import Recipe
 
@@ -81,8 +82,7 @@ def generate(recipe: Recipe, edit: Edit | None = None) -> tuple[Dataset, Retweet
             weeks.append(ties.retweets(step + WINDOW - 1, np.sign(x).astype(np.int8)))
             source, target, count = map(np.concatenate, zip(*weeks[step:], strict=True))
             counts = coo_array((count, (source, target)), shape=(recipe.users,) * 2).tocsr()
-            both = counts + counts.T
-            graphs.append(both.multiply(both >= MIN_WEIGHT))
+            graphs.append(tie_graph(counts, MIN_WEIGHT))
             present = people.present(step, step + WINDOW - 1)
             np.copyto(opinions[step], x, where=present)
             if edit:

@@ -1,0 +1,1 @@
+"""Whether opinions really change, rules that allow for noise, and forecasts."""

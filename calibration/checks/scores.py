@@ -1,0 +1,141 @@
+"""Rolling-origin scores: forecasts from several origins, against what then happened."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.progress import progress
+from swaysim.calibration.checks.forecast import (
+    HORIZONS,
+    MAJORITY,
+    MEMORY,
+    NOBODY,
+    Prediction,
+    check_horizons,
+    predict,
+)
+from swaysim.calibration.checks.past import is_filtered, unfiltered
+from swaysim.calibration.fits.results import Unsupported
+
+ORIGINS = 4
+BINS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7])  # edges of the chance of a change
+KEYS = ["model", "horizon"]
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastScores:
+    """How well each model forecast.
+
+    Attributes:
+        scores: By `model` and `horizon`: `log_loss` in nats over `n` outcomes, the mean absolute
+            `magnetization_error`, the `coverage` of its 95% intervals, and the number of `origins`.
+        origins: The same for each `origin`, with the `observed` and forecast `magnetization`, and
+            `low` and `high`, over the users who have an opinion at both ends.
+        reliability: Bins of the `predicted` chance of changing sides, and the `observed` share.
+    """
+
+    scores: pd.DataFrame
+    origins: pd.DataFrame
+    reliability: pd.DataFrame
+
+
+def _score(
+    prediction: Prediction, now: np.ndarray, later: np.ndarray, free: np.ndarray
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """One prediction's scores, and its sums by bin."""
+    key = {"model": prediction.model, "horizon": prediction.horizon}
+    stayed = later != 0
+    change = np.where(now > 0, 1 - prediction.probability, prediction.probability)[stayed & free]
+    changed = (now != later)[stayed & free]
+    mean, low, high = prediction.magnetization(stayed)
+    if prediction.model in (NOBODY, MAJORITY):
+        low = high = np.nan
+    row = {"loss": -np.log(np.where(changed, change, 1 - change)).sum(), "n": len(change)}
+    row |= {"observed": later[stayed].mean(), "magnetization": mean, "low": low, "high": high}
+    bins = np.searchsorted(BINS, change)
+    sums = {"predicted": change, "observed": changed, "n": None}
+    by_bin = {name: np.bincount(bins, values, len(BINS) + 1) for name, values in sums.items()}
+    return key | row, pd.DataFrame(key | by_bin).reset_index(names="bin")
+
+
+def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> ForecastScores:
+    # Models are compared on the same outcomes, so origins at which one could not be fitted go,
+    # unless that rule failed at most of them: then the rule goes.
+    fitted = rows.groupby("model").origin.transform("nunique")
+    rows = rows[2 * fitted > rows.origin.nunique()]
+    rows = rows[rows.groupby("origin").model.transform("nunique") == rows.model.nunique()]
+    bins = bins.merge(rows[[*KEYS, "origin"]])
+    inside = rows.observed.between(rows.low - 1e-12, rows.high + 1e-12)
+    groups = rows.assign(
+        error=(rows.magnetization - rows.observed).abs(),
+        inside=inside.astype(float).where(rows.low.notna()),
+    ).groupby(KEYS, sort=False)
+    scores = groups.agg(
+        log_loss=("loss", "sum"),
+        n=("n", "sum"),
+        magnetization_error=("error", "mean"),
+        coverage=("inside", "mean"),
+        origins=("origin", "size"),
+    )
+    scores["log_loss"] /= scores.n
+    totals = bins.groupby([*KEYS, "bin"], sort=False)[["predicted", "observed", "n"]].sum()
+    totals = totals[totals.n > 0].droplevel("bin")
+    reliability = totals.assign(
+        predicted=totals.predicted / totals.n, observed=totals.observed / totals.n
+    )
+    origins = rows.assign(loss=rows.loss / rows.n).rename(columns={"loss": "log_loss"})
+    return ForecastScores(
+        scores.reset_index(), origins.reset_index(drop=True), reliability.reset_index()
+    )
+
+
+def score_forecasts(
+    dataset: Dataset,
+    horizons: Iterable[int] = HORIZONS,
+    models: Iterable[str] | None = None,
+    origins: int = ORIGINS,
+    seed: int = 0,
+) -> ForecastScores:
+    """Score every rule, "nobody changes" and the neighbours' majority, as `forecast` makes them.
+
+    Args:
+        dataset: The data.
+        horizons: How many steps ahead to score. Those past the data's end are left out.
+        models: The rules' names. By default, every rule that can be fitted.
+        origins: How many origins to spread evenly over the data.
+        seed: Fixes the simulations.
+    """
+    horizons, steps = check_horizons(horizons), dataset.n_steps
+    if origins < 1:
+        raise SwaysimError(f"It takes at least one origin, not {origins}.")
+    if steps < 2 + horizons[0]:
+        raise Unsupported(f"Forecasts need {2 + horizons[0]} steps, and there are {steps}.")
+    models = models if models is None or isinstance(models, str) else list(models)
+    known = unfiltered(dataset, steps) if is_filtered(dataset) else dataset
+    first = min(MEMORY - 1, max(steps // 4, 1), steps - 1 - horizons[0])
+    last = max(steps - 1 - horizons[-1], min(first + origins - 1, steps - 1 - horizons[0]))
+    rows, bins, reason = [], [], "Nobody who has an opinion at an origin has one later."
+    starts = np.unique(np.linspace(first, last, min(origins, steps)).round().astype(int)).tolist()
+    with progress("Forecasts", len(starts), "origin") as bar:
+        for origin in starts:
+            ahead = [horizon for horizon in horizons if origin + horizon < steps]
+            try:
+                users, predictions = predict(known, origin, ahead, models, seed)
+            except Unsupported as why:
+                reason = f"No forecast could be made. {why}"
+                continue
+            spins, free = known.spins[origin:].take(users, axis=1), known.anchors[users] == 0
+            for one in predictions:
+                if spins[one.horizon, free].any():
+                    row, by_bin = _score(one, spins[0], spins[one.horizon], free)
+                    rows.append({"origin": origin} | row)
+                    bins.append(by_bin.assign(origin=origin))
+            bar.update()
+    if not rows:
+        raise Unsupported(reason)
+    return _summary(pd.DataFrame(rows), pd.concat(bins))

@@ -1,0 +1,208 @@
+"""The tie split: read each half of the ties by itself. Noise moves one half, change moves both."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.network import Retweets
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.progress import progress
+from swaysim.abm.threads import thread_map
+from swaysim.calibration.checks.lags import (
+    MAX_SHARE,
+    curve_lags,
+    lasting_rate,
+    slope_lags,
+    slope_weights,
+)
+from swaysim.calibration.fits.results import Unsupported
+from swaysim.calibration.importing.pairs import Pairs
+from swaysim.calibration.opinions.propagation import propagate
+
+Z = 1.96
+MAX_SPLITS = 64  # a pair's hash has one bit for each
+SPLIT_ROWS = 1_000_000  # rows of counts that the default splits read in all
+
+
+def read_halves(dataset: Dataset, retweets: Retweets, splits: int) -> np.ndarray:
+    """Spins read from each half: splits × 2 × steps × users.
+
+    The halves hold all ties, those under the import's threshold too, which covers twice the users.
+    Spins are 0 for anchors, and wherever either half or the dataset itself has no opinion.
+    """
+    anchors, users = np.pad(dataset.anchors, (0, len(retweets.others))), dataset.n_users
+    halves = np.zeros((splits, 2, dataset.n_steps, users), np.int8)
+
+    def read(step: int) -> None:
+        ties = Pairs.of(retweets.window(step)).ties()
+        hashes = pd.util.hash_array(ties.keys)  # of the pair alone, so the same in every window
+        counted = (dataset.spins[step] != 0) & (dataset.anchors == 0)
+        for split, pair in enumerate(halves[:, :, step]):
+            in_b = (hashes & np.uint64(1 << split)).astype(bool)
+            for spins, kept in zip(pair, (~in_b, in_b), strict=True):
+                x = propagate(ties.where(kept).graph(len(anchors)), anchors)[:users]
+                spins[:] = (x > 0).view(np.int8) - (x < 0).view(np.int8)
+            pair *= counted & pair.all(axis=0)
+
+    with progress("Splitting ties", dataset.n_steps) as bar:
+        for _ in thread_map(read, range(dataset.n_steps)):
+            bar.update()
+    return halves
+
+
+@njit(cache=True, nogil=True)
+def _add_pairs(a: np.ndarray, b: np.ndarray, spins: np.ndarray, sums: np.ndarray) -> None:
+    """Add each user's pairs of covered steps to `sums`. The readings are users × steps."""
+    steps = np.empty(a.shape[1], np.int64)
+    for user in range(len(a)):
+        count = 0
+        for now in range(len(steps)):
+            if not a[user, now]:
+                continue
+            for earlier in range(count - 1, -1, -1):
+                then = steps[earlier]
+                lag = now - then - 1
+                if lag >= sums.shape[1]:
+                    break
+                moves = (a[user, now] - a[user, then]) * (b[user, now] - b[user, then])
+                agreement = a[user, now] * b[user, now] + a[user, then] * b[user, then]
+                sums[user, lag, 0] += 1
+                sums[user, lag, 1] += moves // 4
+                sums[user, lag, 2] += agreement // 2
+                sums[user, lag, 3] += spins[user, now] != spins[user, then]
+            steps[count] = now
+            count += 1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its standard error, clustered by user."""
+
+    value: float
+    error: float
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval."""
+        return self.value - Z * self.error, self.value + Z * self.error
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TieSplit:
+    """Two independent readings of the users who have ties in both halves, over several splits.
+
+    Attributes:
+        dataset: The data.
+        users: The rows of the covered users: those read by both halves in some split and step.
+        halves: Their spins, splits × 2 × steps × covered users, and 0 where not covered.
+    """
+
+    dataset: Dataset
+    users: np.ndarray
+    halves: np.ndarray
+
+    def __repr__(self) -> str:
+        return f"<Tie split: {len(self.halves)} splits cover {len(self.users):,} users>"
+
+    def sums(self, spins: np.ndarray) -> np.ndarray:
+        """Covered users × lags × 4: pairs, Δs_A Δs_B / 4, s_A s_B, and changes in `spins`."""
+        sums = np.zeros((len(self.users), len(curve_lags(self.dataset.timeline)), 4), np.int32)
+        own = spins.T[self.users]
+        for a, b in self.halves:
+            _add_pairs(*map(np.ascontiguousarray, (a.T, b.T, own)), sums)
+        return sums
+
+    @cached_property
+    def _sums(self) -> np.ndarray:
+        return self.sums(self.dataset.spins)
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return self._sums.sum(axis=0, dtype=float).T
+
+    @cached_property
+    def lags(self) -> np.ndarray:
+        """The slope's lags, if the halves agree more often than not at each of them."""
+        lags = slope_lags(self.dataset.timeline)
+        return lags if (self._totals[2, lags - 1] > 0).all() else lags[:0]
+
+    @property
+    def followed(self) -> int:
+        """How many users are covered at two steps that are one of the slope's lags apart."""
+        return np.count_nonzero(self._sums[:, self.lags - 1, 0].any(axis=1))
+
+    @property
+    def agreement(self) -> float:
+        """ρ = E[s_A s_B]."""
+        product = self.halves[:, 0] * self.halves[:, 1]
+        return float(product.sum() / max(np.count_nonzero(product), 1))
+
+    @property
+    def covered(self) -> float:
+        """The share of the dataset's opinions, anchors aside, that some split covers."""
+        opinions = np.count_nonzero(self.dataset.spins * (self.dataset.anchors == 0))
+        return np.count_nonzero(self.halves[:, 0].any(axis=0)) / max(opinions, 1)
+
+    @property
+    def observed_flip_rate(self) -> float | None:
+        """The dataset's own flip rate among the covered."""
+        pairs, _, _, flips = self._totals[:, :1].sum(axis=1)
+        return float(flips / pairs) if pairs else None
+
+    def _share(self, lags: np.ndarray) -> np.ndarray:
+        """p = E[Δs_A Δs_B] / 4ρ, the share of users who really changed."""
+        return self._totals[1, lags - 1] / self._totals[2, lags - 1]
+
+    def _error(self, lags: np.ndarray, gradient: np.ndarray) -> float:
+        """The delta method for a function of p at these lags, with this gradient."""
+        scale = gradient / self._totals[2, lags - 1]
+        sums = self._sums[:, lags - 1]
+        scores = (sums[..., 1] - self._share(lags) * sums[..., 2]) @ scale
+        # One more user who changed for good, so that seeing none does not mean certainty.
+        unseen = len(self.halves) * lags @ scale
+        return float(np.sqrt(scores @ scores + unseen**2))
+
+    def level(self, lags: np.ndarray) -> Estimate:
+        """The mean of p over some lags."""
+        weights = np.full(len(lags), 1 / len(lags))
+        return Estimate(float(self._share(lags).mean()), self._error(lags, weights))
+
+    @property
+    def lasting_rate(self) -> Estimate:
+        """The slope of −ln(1 − 2p) / 2: the share of users who change for good in a step."""
+        share = self._share(self.lags)
+        gradient = slope_weights(self.lags) / (1 - 2 * np.minimum(share, MAX_SHARE))
+        return Estimate(lasting_rate(self.lags, share), self._error(self.lags, gradient))
+
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        """By `lag`: the share `seen` to change, the share that `really` did, `low`, `high`, `n`."""
+        pairs, _, agreement, seen = self._totals
+        rows = []
+        for lag in np.flatnonzero(agreement > 0):
+            real, n = self.level(np.array([lag + 1])), round(pairs[lag] / len(self.halves))
+            rows.append((lag + 1, seen[lag] / pairs[lag], real.value, *real.interval, n))
+        return pd.DataFrame(rows, columns=["lag", "seen", "really", "low", "high", "n"])
+
+
+def tie_split(dataset: Dataset, splits: int | None = None) -> TieSplit:
+    """Hash each pair of accounts to half A or B, and read both halves by `propagation`.
+
+    Args:
+        dataset: A dataset that was read from a log.
+        splits: How many independent splits to average over. By default 2 to 8, fewer on a
+            larger log, which needs fewer.
+    """
+    if dataset.retweets is None:
+        raise Unsupported("The tie split needs a dataset that was read from a log.")
+    if splits is None:
+        splits = int(np.clip(SPLIT_ROWS // max(len(dataset.retweets.source), 1), 2, 8))
+    if not 1 <= splits <= MAX_SPLITS:
+        raise SwaysimError(f"splits must lie between 1 and {MAX_SPLITS}, not {splits}.")
+    halves = read_halves(dataset, dataset.retweets, splits)
+    users = np.flatnonzero(halves[:, 0].any(axis=(0, 1)))
+    return TieSplit(dataset, users, halves.take(users, axis=-1))
