@@ -50,7 +50,7 @@ class ReadoutSettings:
     umap_min_dist: float = _number("UMAP's min_dist.", 0.1, 0, 1)
     umap_metric: str = _choice("UMAP's metric.", "cosine", "euclidean")
     umap_target_weight: float = _number("How far UMAP follows the stances.", 0.5, 0, 1)
-    umap_epochs: int = _number("UMAP's n_epochs.", 60, 11, 10_000)
+    umap_epochs: int = _number("UMAP's n_epochs.", 45, 11, 10_000)
     coordinate: str = _choice(
         "The opinion: along the axis through the barycentres, or the papers' first coordinate.",
         "axis",
