@@ -51,8 +51,23 @@ def absent_anchors(unmatched: list[str]) -> list[str]:
     return [f"Anchors that match nobody: {listing(unmatched, 50)}."] * bool(unmatched)
 
 
-def match_labels(labels: Stances, anchoring: Anchoring, accounts: Accounts) -> np.ndarray:
-    """Outside labels as ±1, and 0 for an account with none.
+def doubt_anchors(rows: np.ndarray, accounts: Accounts) -> list[str]:
+    """A warning that names the anchors whom the readout would put in the other camp, if any."""
+    if not len(rows):
+        return []
+    ids, handles = accounts.ids.take(rows).to_pylist(), accounts.latest_handles()
+    if handles is not None:
+        ids = [
+            f"@{handle}" if handle else user
+            for user, handle in zip(ids, handles[rows], strict=True)
+        ]
+    return [f"These anchors' ties put them in the other camp: {listing(ids)}. Check their stances."]
+
+
+def match_labels(
+    labels: Stances, anchoring: Anchoring, accounts: Accounts
+) -> tuple[np.ndarray, list[str]]:
+    """Outside labels as ±1, and 0 for an account with none, and any warnings.
 
     Labels that use the anchors' two stances may also hold others, which count as none. Two labels
     with other names, such as cluster numbers, take the sides of the anchors that carry them.
@@ -62,13 +77,15 @@ def match_labels(labels: Stances, anchoring: Anchoring, accounts: Accounts) -> n
     if not spins.any():
         raise SwaysimError(f"Nobody in {labels.faults.name} is in the log.")
     if named:
-        return spins
+        others = sorted(set(labels.words) - set(anchoring.sides))
+        ignored = f"Labels in {labels.faults.name} that count as none: {listing(others)}."
+        return spins, labels.warnings + [ignored] * bool(others)
     if not (agreement := np.sum(spins * anchoring.spins, dtype=int)):
         raise SwaysimError(
             f"The anchors do not tell which label in {labels.faults.name} is which camp. "
             f"Call the labels {listing(anchoring.sides)}."
         )
-    return spins if agreement > 0 else -spins
+    return (spins if agreement > 0 else -spins), labels.warnings
 
 
 def match_panel_anchors(

@@ -17,6 +17,7 @@ _SHARES = {
     "seed_noise": "Signs that change with the seed",
     "label_agreement": "Agreement with the labels",
 }
+_FIRM = {"label_agreement_positive": "x > 1", "label_agreement_negative": "x < -1"}
 _WEIGHTS = {"held_out_accuracy": "held_out", "label_agreement": "labelled"}
 _SHOWN = ["step", "start", "retweets", "opinions", "ties", "magnetization", "flip_rate", *_SHARES]
 
@@ -66,7 +67,8 @@ def info(dataset: Dataset | Location) -> Info:
             f"{dataset.n_users:,} users, {dataset.n_steps:,} step{'s' * (dataset.n_steps > 1)} "
             f"from {first} to {last}, made from {origin}{named}"
         ),
-        "Ties": f"{steps['ties'].mean():,.0f} a step, {'' if dataset.directed else 'un'}directed",
+        "Ties": f"{steps['ties'].mean():,.0f} a step, {'' if dataset.directed else 'un'}directed"
+        + ", the same at every step" * settings.get("static", False),
         "Stances": stances
         and f"positive is {stances['positive']!r}, negative is {stances['negative']!r}",
         "Anchors": dataset.anchors.any()
@@ -77,7 +79,7 @@ def info(dataset: Dataset | Location) -> Info:
             for cause, count in record.get("dropped", {}).get("rows", {}).items()
             if count
         ),
-        **(_log_facts(record, steps) if "windows" in record else {}),
+        **(_log_facts(record, steps) if "retweets" in steps else {}),
         "Hash": dataset.hash,
     }
     return Info(
@@ -108,6 +110,10 @@ def _log_facts(record: dict[str, Any], steps: pd.DataFrame) -> dict[str, str]:
         shares, weights = steps[name], steps[_WEIGHTS.get(name, "users")]
         if total := weights[shares.notna()].sum():
             facts[topic] = f"{(shares * weights).sum() / total:.1%}"
+    if firm := [
+        f"{steps[name].mean():.1%} where {_FIRM[name]}" for name in _FIRM if steps[name].count()
+    ]:
+        facts[_SHARES["label_agreement"]] += f" (in the mean window, {' and '.join(firm)})"
     return facts
 
 
@@ -134,5 +140,5 @@ def step_table(dataset: Dataset) -> pd.DataFrame:
     if len(record.get("windows", ())) != len(table):
         return table
     quality = pd.DataFrame(record["quality"]).drop(columns="step")
-    quality[[*_SHARES]] = quality[[*_SHARES]].astype(float)
+    quality = quality.astype(dict.fromkeys([*_SHARES, *_FIRM], float))  # JSON holds NaN as null
     return table.assign(retweets=[window["events"] for window in record["windows"]]).join(quality)

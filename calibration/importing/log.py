@@ -18,7 +18,7 @@ from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.files.folders import Location, check_writable
 from swaysim.abm.progress import progress
 from swaysim.abm.threads import thread_map
-from swaysim.calibration.importing.anchoring import match_anchors, match_labels
+from swaysim.calibration.importing.anchoring import doubt_anchors, match_anchors, match_labels
 from swaysim.calibration.importing.losses import check_losses
 from swaysim.calibration.importing.threshold import (
     MinWeight,
@@ -74,7 +74,7 @@ def import_log(
         **options: The options of `read_log`, such as `source` or `since`, and the fields of
             `ReadoutSettings`, such as `method` or `seed`.
     """
-    reading, readout = _split_options(options, already_read=isinstance(log, Log))
+    reading, readout = split_options(options, already_read=isinstance(log, Log))
     times, min_weight = parse_lengths(window, step)[2], check_min_weight(min_weight)
     if not isinstance(min_windows, Integral) or min_windows < 1:
         raise SwaysimError(f"--min-windows must be a whole number from 1 up, not {min_windows}.")
@@ -87,7 +87,7 @@ def import_log(
     if not isinstance(log, Log):
         log = read_log(log, times=times, **reading)
     anchoring = match_anchors(stances, sides, log.accounts)
-    labelled = None if outside is None else match_labels(outside, anchoring, log.accounts)
+    labelled, unlabelled = match_labels(outside, anchoring, log.accounts) if outside else (None, [])
 
     windows = cut_windows(log, window, step)
     graphs, counts = window_graphs(windows, min_weight)
@@ -130,7 +130,15 @@ def import_log(
     y = None if opinions.y is None else opinions.y.take(users, axis=1)
     record["quality"] = json.loads(opinions.quality.to_json(orient="records", double_precision=15))
     _check_transitions(x, anchoring.spins[users], opinions.warnings)
-    warnings = (*opinions.warnings, *losses, *anchoring.warnings, *log.warnings)
+    doubts = doubt_anchors(opinions.doubtful, log.accounts)
+    warnings = (
+        *opinions.warnings,
+        *doubts,
+        *losses,
+        *anchoring.warnings,
+        *log.warnings,
+        *unlabelled,
+    )
     del opinions
 
     def among_users(at: int) -> csr_array:
@@ -148,7 +156,7 @@ def import_log(
         retweets=windows.retweets(np.argsort(~kept, kind="stable"), log.users[~kept]),
         directed=bool(directed),
         synthetic=bool(synthetic or log.synthetic),
-        warnings=warnings + tuple(outside.warnings if outside else ()),
+        warnings=warnings,
         provenance=record,
     )
     if out is not None:
@@ -184,9 +192,10 @@ def window_graphs(
     return graphs, counts
 
 
-def _split_options(
+def split_options(
     options: dict[str, Any], already_read: bool
 ) -> tuple[dict[str, Any], ReadoutSettings]:
+    """Sort `import_log`'s further options into those of `read_log` and those of the readout."""
     for_reading = signature(read_log).parameters.keys() - {"files", "times"}
     for_readout = {setting.name for setting in fields(ReadoutSettings)}
     for name in options.keys() - for_reading - for_readout:

@@ -101,8 +101,10 @@ class Pairs:
     def of(cls, counts: csr_array) -> "Pairs":
         """The entries of a matrix of directed counts."""
         entries = counts.tocoo()
-        ends = (end.astype(np.int32, copy=False) for end in entries.coords)
-        keys = keys_by_slice(*ends, np.zeros(entries.nnz, np.uint16), np.zeros(1, np.int64))
+        source, target = (end.astype(np.int32, copy=False) for end in entries.coords)
+        keys = keys_by_slice(
+            source, target, np.zeros(entries.nnz, np.uint16), np.zeros(1, np.int64)
+        )
         return cls.count(keys, entries.data.astype(float, copy=False))
 
     def __len__(self) -> int:

@@ -4,8 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.exchange import network_of
@@ -13,7 +11,8 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, check_writable
 from swaysim.abm.limits import check_size
 from swaysim.calibration.importing.anchoring import match_panel_anchors
-from swaysim.calibration.importing.grid import Grid, find_grid
+from swaysim.calibration.importing.edges import NO_TIES, read_ties
+from swaysim.calibration.importing.grid import find_grid
 from swaysim.calibration.importing.opinions import read_opinion_column
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.calibration.reading.accounts import Accounts
@@ -21,11 +20,9 @@ from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.clock import Clock, looks_dated, strays
 from swaysim.calibration.reading.columns import EDGES, PANEL, Column, plain
 from swaysim.calibration.reading.faults import listing, quote
-from swaysim.calibration.reading.ids import Names, read_ids
-from swaysim.calibration.reading.numbers import read_weights
+from swaysim.calibration.reading.ids import look_alikes, read_ids, used_ids
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of, read_table
 from swaysim.calibration.reading.stances import StanceTable
-from swaysim.calibration.reading.times import spell
 
 
 def import_panel(
@@ -40,6 +37,7 @@ def import_panel(
     positive: object = None,
     source: Column | None = None,
     target: Column | None = None,
+    edge_time: Column | None = None,
     weight: Column | None = None,
     anchors: StanceTable | None = None,
     directed: bool = False,
@@ -54,12 +52,13 @@ def import_panel(
         edges: Ties. Without a time column, they hold at every step.
         out: A folder to save the dataset to.
         user: The panel's column of users, by name or by position from 1, if it has an unusual name.
-        time: The column of times. The edges' column may have the same name.
+        time: The column of times.
         opinion: The column of opinions: numbers, or two words.
         neutral: The middle of the scale, which is subtracted, or a third word that takes no side.
         positive: Which of two values becomes +1. By default the larger number or the later word.
         source: The edges' column of listeners.
         target: The edges' column of those they listen to.
+        edge_time: The edges' column of times, if its name is neither usual nor the panel's.
         weight: The edges' column of weights.
         anchors: Users who hold their stance in a simulation, and are left out of fits.
         directed: Let the source listen to the target only, and not the other way too.
@@ -72,11 +71,11 @@ def import_panel(
     block = read_table(panel, PANEL.choose(user=user, time=time, opinion=opinion))
     usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
     clock = Clock(looks_dated(block), dates)
-    times = _read_times(block, clock, usable)
+    times = clock.read_whole(block, usable)
     ids, (users,) = read_ids(block, ["user"], usable)
     opinions = read_opinion_column(block, usable, neutral, positive)
     far = np.zeros_like(usable)
-    far[usable] = strays(times[usable], clock.dated, reach=1)
+    far[usable] = strays(times[usable], clock.dated, reach=1).any(axis=0)
     block.reject(far, "time", "the time {} is far from all the others")
     usable &= ~far
     warnings = block.faults.settle(usable.sum(), max_bad)
@@ -86,21 +85,23 @@ def import_panel(
     grid = find_grid(times[usable], clock.dated, numbered, file)
     known = usable & ~np.isnan(opinions.x)
 
-    ties, dropped = _no_ties(), {"unusable": block.faults.count}
-    ids, users = _used(ids, users[usable], users[known])
+    ids, users = used_ids(ids, users[usable], users[known])
+    warnings += look_alikes(ids)
+    ties = None
     if edges is not None:
-        layout = EDGES.choose(source=source, target=target, weight=weight)
-        usual = f"{plain(block.headings.get('time', 'time'))} {EDGES.names['time']}"
-        table = read_table(edges, replace(layout, names={**EDGES.names, "time": usual}))
-        tied, ties = _read_edges(table, clock, grid, max_bad, warnings)
-        ids, users = _join(ids, users, tied, ties, table.faults.name, warnings)
+        layout = EDGES.choose(source=source, target=target, time=edge_time, weight=weight)
+        alike = f"{plain(block.headings.get('time', 'time'))} {EDGES.names['time']}"
+        table = read_table(edges, replace(layout, names={**EDGES.names, "time": alike}))
+        ties = read_ties(table, Clock(clock.dated, dates or clock.settled), grid, ids, max_bad)
+        warnings += ties.warnings
+        ids, users = ties.ids, ties.panel_rows[users]
     check_size(len(ids), grid.steps)
 
     x = np.full((grid.steps, len(ids)), np.nan)
     steps, values = grid.step_of(times[known]), opinions.x[known]
     x[steps, users] = values
     _refuse_conflicts(block.keep(known), x[steps, users] != values, steps * len(ids) + users)
-    dropped["repeated"] = len(values) - int(np.count_nonzero(~np.isnan(x)))
+    repeated = len(values) - int(np.count_nonzero(~np.isnan(x)))
     timeline = grid.timeline()
     if len(empty := np.flatnonzero(np.isnan(x).all(axis=1))):
         periods = listing(map(timeline.label, empty.tolist()))
@@ -108,6 +109,7 @@ def import_panel(
     if grid.steps == 1:
         warnings.append("There is one step only, so no rule can be fitted.")
 
+    pairs, weights, tie_steps = ties.rows if ties else NO_TIES
     stances = np.zeros(len(ids), np.int8)
     if anchors is not None:
         stances = match_panel_anchors(anchors, Accounts(ids), opinions.sides, max_bad, warnings)
@@ -117,19 +119,20 @@ def import_panel(
             "files": [name_of(panel)],
             "edges": None if edges is None else name_of(edges),
             "columns": block.headings,
+            "static": ties is not None and tie_steps is None,
             "neutral": None if neutral is None else str(neutral),
             "directed": bool(directed),
             "dates": dates,
             "max_bad": max_bad,
         },
-        "dropped": {"rows": dropped},
+        "dropped": {"rows": {"unusable": block.faults.count, "repeated": repeated}},
     }
     if opinions.sides:
         record["stances"] = dict(zip(("negative", "positive"), opinions.sides, strict=True))
     dataset = Dataset(
         users=ids.to_numpy(zero_copy_only=False),
         x=x,
-        network=network_of(len(ids), grid.steps, directed=directed, **ties),
+        network=network_of(len(ids), grid.steps, pairs, weights, tie_steps, directed),
         timeline=timeline,
         anchors=stances,
         directed=bool(directed),
@@ -161,74 +164,6 @@ def from_frames(
     if directed is None:
         directed = getattr(edges, "attrs", {}).get("directed", False)
     return import_panel(opinions, edges, anchors=anchors, directed=bool(directed), neutral=0)
-
-
-def _read_times(block: Block, clock: Clock, usable: np.ndarray) -> np.ndarray:
-    times = clock.settle([clock.read(block, usable)])
-    block.reject(usable & np.isnan(times), "time", "{} has its day and month in the other order")
-    usable &= ~np.isnan(times)
-    return times
-
-
-def _used(ids: pa.Array, used: np.ndarray, rows: np.ndarray) -> tuple[pa.Array, np.ndarray]:
-    """The ids that occur in `used`, and `rows` renumbered to match."""
-    occurs = np.zeros(len(ids), dtype=bool)
-    occurs[used] = True
-    return ids.filter(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[rows]
-
-
-def _no_ties() -> dict[str, Any]:
-    return {"pairs": np.empty((2, 0), np.int32), "weight": np.empty(0), "step": None}
-
-
-def _read_edges(
-    block: Block, clock: Clock, grid: Grid, max_bad: float, warnings: list[str]
-) -> tuple[pa.Array, dict[str, Any]]:
-    usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
-    ids, pairs = read_ids(block, ["source", "target"], usable)
-    weight = read_weights(block, usable) if "weight" in block.columns else np.ones(len(usable))
-    clock = Clock(clock.dated, clock.dates or clock.settled)
-    times = _read_times(block, clock, usable) if "time" in block.columns else None
-    warnings += block.faults.settle(usable.sum(), max_bad)
-    step = None
-    if times is not None and usable.any():
-        step = grid.step_of(np.where(usable, times, 0))
-        if (outside := usable & (step < 0)).any():
-            at, timeline = outside.argmax(), grid.timeline()
-            text = (
-                f"{outside.sum():,} of {usable.sum():,} ties in {file} lie outside the panel's "
-                f"steps, {timeline.label(0)} to {timeline.label(-1)}, such as "
-                f"{spell(times[at], clock.dated)} on {block.faults.unit} {block.lines[at]}."
-            )
-            if np.array_equal(outside, usable):
-                raise SwaysimError(text)
-            warnings.append(f"{text} They were left out.")
-            usable &= ~outside
-        step = step[usable]
-    ids, pairs = _used(ids, pairs[:, usable], pairs[:, usable])
-    return ids, {"pairs": pairs, "weight": weight[usable], "step": step}
-
-
-def _join(
-    ids: pa.Array,
-    users: np.ndarray,
-    tied: pa.Array,
-    ties: dict[str, Any],
-    file: str,
-    warnings: list[str],
-) -> tuple[pa.Array, np.ndarray]:
-    """Number the panel's users and the edges' together. `ties` is renumbered in place."""
-    strangers = tied.filter(pc.invert(pc.is_in(tied, ids))).to_pylist()
-    if strangers and len(strangers) == len(tied):
-        raise SwaysimError(
-            f"Nobody in {file} is in the panel: its ids look like {listing(strangers[:3])}, and "
-            f"the panel's like {listing(ids[:3].to_pylist())}."
-        )
-    if strangers:
-        warnings.append(f"Users in {file} who have no row in the panel: {listing(strangers)}.")
-    names = Names(pa.concat_arrays([ids, tied]))
-    ties["pairs"] = names.rows[len(ids) :][ties["pairs"]]
-    return names.ids, names.rows[users]
 
 
 def _refuse_conflicts(block: Block, differs: np.ndarray, cells: np.ndarray) -> None:

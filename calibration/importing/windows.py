@@ -23,6 +23,7 @@ from swaysim.calibration.reading.log import Log, Times
 from swaysim.calibration.reading.times import DAY, HOUR, SECOND, spell
 
 Length = str | float | timedelta
+_SILENT_YEARS = 10
 _UNITS = {
     "s|secs?|seconds?": SECOND,
     "mins?|minutes?": 60 * SECOND,
@@ -146,6 +147,7 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
         raise SwaysimError(f"--window {window} is too short to tell apart in times this large.")
 
     slices, edges = _slices_of(log.time, cuts)
+    _refuse_long_silence(cuts, edges, dated)
     keys = keys_by_slice(log.source, log.target, slices, edges)
     weights = None if log.weight is None else log.weight[np.argsort(slices, kind="stable")]
     covered = np.zeros(len(cuts) - 1, dtype=bool)
@@ -168,6 +170,18 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
         late=int(len(log) - edges[-1]),
         between=int(np.diff(edges)[~covered].sum()),
     )
+
+
+def _refuse_long_silence(cuts: np.ndarray, edges: np.ndarray, dated: bool) -> None:
+    """Placeholder dates, too many to pass for strays, would make decades of empty windows."""
+    active = cuts[np.append(np.diff(edges) > 0, True)]
+    gaps = np.diff(active, prepend=cuts[0])
+    if dated and gaps.max() > _SILENT_YEARS * 366 * DAY and len(active) < len(cuts) / 5:
+        after = active[gaps.argmax()]
+        raise SwaysimError(
+            f"The log has nothing between about {spell(after - gaps.max())} and {spell(after)}, "
+            "so some of its times look like placeholders. Cut them off with --from or --until."
+        )
 
 
 def _extent(log: Log, stride: float) -> tuple[float, float]:

@@ -62,7 +62,7 @@ class Accounts:
         owners: dict[str, set[int]] = {}
         for handle, at in zip(handles.take(used).to_pylist(), used.tolist(), strict=True):
             owners.setdefault(handle, set()).add(at if self.owners is None else self.owners[at])
-        for at, handle in zip(missing, wanted.to_pylist(), strict=True):
+        for at, handle in zip(missing.tolist(), wanted.to_pylist(), strict=True):
             if len(candidates := sorted(owners.get(handle, [-1]))) > 1:
                 raise SwaysimError(
                     f"{quote(names[at].as_py())} could be any of the accounts "

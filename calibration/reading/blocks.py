@@ -96,7 +96,7 @@ def read_chunks(file: Path) -> Iterator[Chunk]:
                     data += b"\n"
                 yield (chunk := Chunk(data, first, count_bytes(data, "\n")))
                 first += chunk.count
-        except (OSError, EOFError, isal_zlib.error, lzma.LZMAError) as error:
+        except (OSError, EOFError, isal_zlib.error, lzma.LZMAError) as error:  # type: ignore[misc]
             raise SwaysimError(f"'{file}' is damaged or cut short: {error}.") from None
 
 

@@ -14,6 +14,7 @@ from swaysim.calibration.reading.numbers import plain_numbers, read_numbers
 from swaysim.calibration.reading.times import DAY, read_moments
 
 ORDERS = ("day-first", "month-first")
+OTHER_ORDER = "its day and month are not in the order of the other dates"
 
 
 @dataclass
@@ -45,8 +46,9 @@ class Clock:
             readings = readings[ORDERS.index(self.dates)][None]
         unread = ~np.isfinite(readings).any(axis=0)
         kind = f"a {self.dates or 'known'} date or a Unix time" if self.dated else "a plain number"
-        hint = self.hint if unread.sum() > len(unread) / 2 else ""
-        block.reject(usable & unread, "time", f"the time {{}} is not {kind}{hint}")
+        if unread.sum() > len(unread) / 2:
+            block.faults.hint = self.hint
+        block.reject(usable & unread, "time", f"the time {{}} is not {kind}")
         usable &= ~unread
         if len(readings) == 2:
             row = np.argmax(np.abs(readings[0] - readings[1]) > 0)
@@ -67,6 +69,13 @@ class Clock:
         if self._unclear:
             self.settled = ORDERS[int(failures[0] > failures[1])]
         return np.concatenate([part[0 if failures[0] < failures[1] else -1] for part in parts])
+
+    def read_whole(self, block: Block, usable: np.ndarray) -> np.ndarray:
+        """The times of a table that is one block."""
+        times = self.settle([self.read(block, usable)])
+        block.reject(usable & np.isnan(times), "time", OTHER_ORDER)
+        usable &= ~np.isnan(times)
+        return times
 
     def span(self, since: object, until: object) -> tuple[float, float]:
         """The first and the last time to keep. A date without a clock stands for its whole day."""
@@ -105,21 +114,21 @@ def looks_dated(block: Block) -> bool:
 
 
 def strays(times: np.ndarray, dated: bool, reach: float = 2) -> np.ndarray:
-    """Which times lie far from all the others, as a placeholder in 1970 or 2099 does.
+    """Which times lie far before, and far after, all the others, as 1970 and 2099 do: 2 × times.
 
     The core is all but the outer 2% on each side. It grows until the next time is further off than
     `reach` times its length, and than a year (or 20, where time is a plain number).
     """
     if len(times) < 4:
-        return np.zeros(len(times), dtype=bool)
+        return np.zeros((2, len(times)), dtype=bool)
     sample = np.sort(times[:: 1 + len(times) // 100_000])
     outer = max(1, len(sample) // 50)
     low, high = sample[outer], sample[-1 - outer]
     gap = max(reach * (high - low), 366 * DAY if dated else 20)
     if times.min() >= low - gap and times.max() <= high + gap:
-        return np.zeros(len(times), dtype=bool)
+        return np.zeros((2, len(times)), dtype=bool)
     edges = []
     for sign, edge in ((-1, low), (1, high)):
         outward = np.append(sign * edge, np.sort(sign * times[sign * times > sign * edge]))
         edges.append(sign * outward[np.argmax(np.diff(outward, append=np.inf) > gap)])
-    return (times < edges[0]) | (times > edges[1])
+    return np.array([times < edges[0], times > edges[1]])

@@ -81,11 +81,10 @@ class Layout:
                     found.pop("retweeted", None)
         for role in self.required:
             if role not in found:
-                usual = " or ".join(f"'{name}'" for name in self.names[role].split()[:3])
                 flag = f", or choose it with {self.flags[role]}" if role in self.flags else ""
                 raise SwaysimError(
                     f"{file} has no {role} column: its columns are {listing(header, 20)}. "
-                    f"Call it {usual}{flag}."
+                    f"Call it '{role}'{flag}."
                 )
         return self._distinct(found, file)
 
@@ -152,7 +151,7 @@ LOG = Layout(
     {
         "source": _SOURCE,
         "target": _TARGET,
-        "time": "time date timestamp created_at timestamp_utc datetime unixtime ts year step",
+        "time": "time timestamp created_at timestamp_utc datetime unixtime ts date year step",
         "weight": "weight",
         "tweet": "tweet_id retweet_id",
         "source_handle": "source_handle retweeter_handle",
@@ -175,7 +174,7 @@ EDGES = Layout(
     {"source": _SOURCE, "target": _TARGET, "time": _TIME, "weight": "weight"},
     required=("source", "target"),
     positions={2: ("source", "target"), 3: ("source", "target", "time")},
-    flags={"source": "--source", "target": "--target"},
+    flags={role: f"--{role}" for role in ("source", "target")},
 )
 STANCES = Layout(
     "anchors",

@@ -40,7 +40,7 @@ def _regular(chunk: Chunk, shape: Shape) -> Rows | None:
     data, quoted = chunk.data, b'"' in chunk.data
     if quoted and (count_bytes(data, '"') % 2 or f'{shape.delimiter} "'.encode() in data):
         return None
-    if (shape.delimiter == " " or shape.width == 1) and any(mark in data for mark in b"#%`\t"):
+    if shape.width == 1 or (shape.delimiter == " " and any(mark in data for mark in b"#%`\t")):
         return None
     wanted = list(dict.fromkeys(map(str, shape.columns.values())))
     try:
@@ -67,10 +67,11 @@ def _regular(chunk: Chunk, shape: Shape) -> Rows | None:
         broken = (pc.any(pc.match_substring(column, "\n")).as_py() for column in cells.values())
         if len(lines) != len(table) or any(broken):
             return None
-    columns = {role: cells[str(at)] for role, at in shape.columns.items()}
-    if pc.min(pc.binary_length(cells[wanted[0]])).as_py() == 0:  # perhaps a blank row
-        return None
-    return columns, lines
+    # Perhaps a blank row, or the header again where files were joined.
+    for sign in ("", *shape.header[int(wanted[0]) :][:1]):
+        if pc.any(pc.equal(cells[wanted[0]], sign)).as_py():
+            return None
+    return {role: cells[str(at)] for role, at in shape.columns.items()}, lines
 
 
 def _irregular(chunk: Chunk, shape: Shape, faults: Faults) -> Rows:

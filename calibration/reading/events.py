@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from swaysim.abm.progress import progress
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.blocks import Block
-from swaysim.calibration.reading.clock import Clock
+from swaysim.calibration.reading.clock import OTHER_ORDER, Clock
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.ids import Names, as_text, matches
@@ -96,7 +96,7 @@ def read_events(tables: Sequence[Table], layout: Layout, clock: Clock) -> Events
             events.drop(bad)
         rows[side] = names.rows[rows[side]]
     for faults, at in events.by_file(unread := np.isnan(rows["time"])):
-        faults.add(rows["line"][at], "its day and month are not in the order of the other dates")
+        faults.add(rows["line"][at], OTHER_ORDER)
     events.drop(unread)
     events.accounts = _with_handles(names.ids, handles.texts(), rows)
     return events

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-Id = str | int | None
+Id = str | int | float | None  # a float that is not exact is refused with the other ids
 ROLES = ("source", "target", "time", "tweet", "source_handle", "target_handle")
 Retweet = tuple[Id, Id, str | int | None, Id, str | None, str | None]
 Posts = Iterator[Retweet | None]  # None for a post that is no retweet
@@ -88,12 +88,8 @@ def twitter_v1(tweet: Status) -> Posts:
     )
 
 
-class Subject(Struct, gc=False):
-    uri: str = ""
-
-
 class Record(Struct, gc=False, frozen=True):
-    subject: Subject | str | None = None  # a follow's subject is text
+    subject: Any = None  # each collection gives it a type of its own
 
 
 class Commit(Struct, gc=False, frozen=True):
@@ -119,7 +115,7 @@ def jetstream(event: Event) -> Posts:
     if (event.kind, commit.collection, commit.operation) != repost:
         yield None
         return
-    uri = subject.uri if isinstance(subject, Subject) else ""
+    uri = str(subject.get("uri")) if isinstance(subject, dict) else ""
     author = uri.split("/")[2] if uri.startswith("at://") else None
     yield event.did, author, event.time_us, commit.rkey, None, None
 

@@ -31,10 +31,12 @@ class Faults:
     Attributes:
         name: How messages refer to the file.
         unit: `line` in a text file, `row` elsewhere. Both count from 1.
+        hint: What to try, if the cause seems to lie in the options.
     """
 
     name: str
     unit: str = "line"
+    hint: str = ""
     _counts: list[int] = field(default_factory=list)
     _examples: list[tuple[int, str]] = field(default_factory=list)
 
@@ -67,6 +69,9 @@ class Faults:
         shown += ["..."] * (bad > SHOWN)
         share = f"{bad:,} of {good + bad:,} rows in {self.name}"
         if not good or (bad > max_bad * (good + bad) and (bad > 1 or not max_bad)):
-            fix = ["Correct them, or raise --max-bad to leave them out."] * bool(good)
-            raise SwaysimError("\n  ".join([f"{share} cannot be used.", *shown, *fix]))
+            fix = (
+                self.hint
+                or "Correct them" + ", or raise --max-bad to leave them out" * bool(good) + "."
+            )
+            raise SwaysimError("\n  ".join([f"{share} cannot be used.", *shown, fix]))
         return [f"Left out {share} ({'; '.join(shown)})."]

@@ -78,8 +78,9 @@ def find_shape(lines: list[str], layout: Layout, file: str) -> Shape:
     # One name among values is a user who happens to be called `id`.
     if layout.known(rows[top]) < (1 if top < start else 2):
         if "time" not in layout.required or start == first:
-            konect = width == 4 and lines[0].startswith("%") and "weight" in layout.names
-            columns = layout.by_position(width, file, _KONECT if konect else ())
+            konect = lines[0].startswith("%") and "weight" in layout.names
+            used = max(at + 1 for row in body for at, cell in enumerate(rows[row]) if cell)
+            columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
             return Shape(delimiter, first, width, columns, [])
         top = max(at for at in body if at < start) if start < len(rows) else first
     return Shape(delimiter, top + 1, len(rows[top]), layout.by_name(rows[top], file), rows[top])
@@ -87,9 +88,10 @@ def find_shape(lines: list[str], layout: Layout, file: str) -> Shape:
 
 def _fit(lines: list[str], body: list[int], mark: str, layout: Layout) -> tuple[int, bool, float]:
     """How well a delimiter does: by the names that it uncovers, then by the rows that it splits."""
-    rows = [_cells(lines[at], mark) for at in body]
+    rows, needed = [_cells(lines[at], mark) for at in body], len(layout.required)
+    enough = sum(len(cells) >= max(2, needed) for cells in rows) > len(rows) / 2
     split = sum(len(cells) > 1 for cells in rows) / len(rows)
-    if mark == " " and (split <= 0.5 or len(layout.required) == 1):
+    if mark == " " and (split <= 0.5 or needed == 1):
         return 0, False, 0.0  # blanks also stand in titles and names
     names = max(layout.known(cells) for cells in rows[:30])
-    return names if names > 1 else 0, split > 0.5, 0.0 if split > 0.5 or mark == " " else split
+    return names if names > 1 else 0, enough, 0.0 if enough else split  # a tie goes to the first

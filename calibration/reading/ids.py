@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swaysim.calibration.reading.blocks import Block
-from swaysim.calibration.reading.faults import Faults
+from swaysim.calibration.reading.faults import Faults, listing
 
 _FLAWS = {
     r"^$": "the {role} is missing",
-    r"^\d(\.\d+)?[eE]\+\d+$|^\d{16,}\.0+$": (
+    r"^~?\d(\.\d+)?[eE]\+\d+$|^\d{16,}\.0+$": (
         "the {role} {{}} was rounded as a number; export the column again as text"
     ),
     "\ufffd": "the {role} {{}} is not UTF-8; save the file as 'CSV UTF-8'",
@@ -24,6 +24,8 @@ _FLAWS = {
 
 def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
     """Cells as one plain Arrow array. Cells of mixed types become text."""
+    if isinstance(cells, pd.Series) and isinstance(cells.dtype, pd.PeriodDtype):
+        cells = cells.dt.start_time
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
         try:
             cells = pa.array(cells, from_pandas=True)
@@ -33,6 +35,8 @@ def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> p
         cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
+    if cells.type in (pa.large_string(), pa.string_view(), pa.null()):
+        return cells.cast(pa.string())
     return pa.nulls(len(cells), pa.string()) if pa.types.is_nested(cells.type) else cells
 
 
@@ -41,14 +45,14 @@ def _as_text(cell: object) -> str | None:
 
 
 def as_text(cells: pa.Array) -> pa.Array:
-    """Cells as text, empty where missing. A float too large to be exact keeps its exponent."""
+    """Cells as text, empty where missing. A float too large to be exact is marked with `~`."""
     if pa.types.is_floating(cells.type):
         values = cells.to_numpy(zero_copy_only=False)
         exact = (np.abs(values) < 2.0 ** (np.finfo(values.dtype).nmant + 1)) & (
             values == values.round()
         )
         whole = pa.array(np.where(exact, values, 0).astype(np.int64)).cast(pa.string())
-        others = [f"{value:e}" if abs(value) > 1e7 else str(value) for value in values[~exact]]
+        others = [f"~{value:e}" if abs(value) > 1e7 else str(value) for value in values[~exact]]
         cells = pc.replace_with_mask(whole, ~exact, pa.array(others, pa.string()))
         return pc.if_else(np.isnan(values), "", cells)
     return cells.cast(pa.string()).fill_null("")
@@ -60,14 +64,34 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def tidy(ids: pa.Array) -> pa.Array:
-    """Undo what saving does to ids: padding, split accents, and `12.0` for `12`."""
+    """Undo what saving does to ids: padding, split accents, `12.0` for 12 and R's `1e+05`."""
     ids = pc.utf8_trim_whitespace(ids)
     if not pc.all(pc.string_is_ascii(ids), min_count=0).as_py():
         ids = pa.array([unicodedata.normalize("NFC", text) for text in ids.to_pylist()])
-    dotted = ids.filter(pc.match_substring(ids, "."))
-    if len(dotted) and not matches(dotted, r"^\d+\.\d*[1-9]\d*$").any():
-        ids = pc.replace_substring_regex(ids, r"^(\d{1,15})\.0+$", r"\1")
+    floats = matches(ids, r"^(\d{1,15}\.0|\d(\.\d)?e\+0[5-9])$")
+    if floats.any() and np.mean(floats | matches(ids, r"^\d*$")) > 0.9:  # the ids are numbers
+        whole = ids.filter(floats).cast(pa.float64()).cast(pa.int64()).cast(pa.string())
+        ids = pc.replace_with_mask(ids, floats, whole)
     return ids
+
+
+def _all_digits(ids: pa.Array) -> bool:
+    return pc.all(pc.ascii_is_decimal(ids), min_count=0).as_py()
+
+
+def look_alikes(ids: pa.Array) -> list[str]:
+    """A warning about ids that may be one account, typed in two ways."""
+    if _all_digits(ids):
+        return []
+    folded = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(ids, "NFKC"), "@."))
+    codes = folded.dictionary_encode().indices.to_numpy()
+    alike = np.flatnonzero(np.bincount(codes)[codes] > 1)
+    if not len(alike):
+        return []
+    shown = listing(ids.take(alike[np.argsort(codes[alike], kind="stable")]).to_pylist())
+    return [
+        f"Ids that differ only in case, letter width, '@' or '.' count as different users: {shown}."
+    ]
 
 
 class Names:
@@ -79,8 +103,10 @@ class Names:
     """
 
     def __init__(self, written: pa.Array) -> None:
-        self._tidied = tidy(written)
-        flawed = matches(self._tidied, "|".join(_FLAWS))
+        flawed, self._tidied = np.zeros(len(written), dtype=bool), written
+        if not _all_digits(written):
+            self._tidied = tidy(written)
+            flawed = matches(self._tidied, "|".join(_FLAWS))
         keys = pa.table({"length": pc.binary_length(self._tidied), "id": self._tidied})
         order = pc.sort_indices(keys, [("length", "ascending"), ("id", "ascending")]).to_numpy()
         order = order[~flawed[order]]
@@ -113,3 +139,10 @@ def read_ids(block: Block, roles: list[str], usable: np.ndarray) -> tuple[pa.Arr
         names.reject(codes[at, bad], block.lines[bad], role, block.faults)
         usable &= ~bad
     return names.ids, rows
+
+
+def used_ids(ids: pa.Array, used: np.ndarray, rows: np.ndarray) -> tuple[pa.Array, np.ndarray]:
+    """The ids whose positions occur in `used`, and the positions `rows` among those."""
+    occurs = np.zeros(len(ids), dtype=bool)
+    occurs[used] = True
+    return ids.filter(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[rows]

@@ -20,14 +20,18 @@ from swaysim.calibration.reading.clock import Clock, strays
 from swaysim.calibration.reading.columns import LOG, Column
 from swaysim.calibration.reading.events import SIDES, Events, read_events
 from swaysim.calibration.reading.faults import listing
+from swaysim.calibration.reading.ids import look_alikes
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of
 from swaysim.calibration.reading.stances import read_accounts
 from swaysim.calibration.reading.times import spell
 
 Times = Literal["dates", "numbers", "none"]
 _HINTS = {
-    "dates": " (if time is a plain number, give --window and --step without a unit)",
-    "numbers": " (if times are dates, give --window and --step a unit, as in 7d)",
+    "dates": (
+        "If time is a plain number, give --window and --step without a unit. "
+        "If it is a spreadsheet's day number, save it as a date."
+    ),
+    "numbers": "If times are dates, give --window and --step a unit, as in 7d.",
     "none": "",
 }
 
@@ -114,7 +118,8 @@ def read_log(
         max_bad: The share of a file's rows that may be unusable.
         times: Whether times are `dates` or plain `numbers`. With `none` they are not read.
     """
-    tables = [files] if isinstance(files, str | PathLike | pd.DataFrame) else list(files)
+    single = isinstance(files, str | pd.DataFrame) or not isinstance(files, Iterable)
+    tables: list[Any] = [files] if single else list(files)  # type: ignore[arg-type]
     if not tables:
         raise SwaysimError("There is no log to read: the list of files is empty.")
     if times == "none" and (since, until) != (None, None):
@@ -124,7 +129,7 @@ def read_log(
     first, last = clock.span(since, until)
     unwanted, warnings = (None, []) if exclude is None else read_accounts(exclude)
     # A file that two patterns both match is read once.
-    distinct = {id(t) if isinstance(t, pd.DataFrame) else Path(t).resolve(): t for t in tables}
+    distinct = {Path(t).resolve() if isinstance(t, str | PathLike) else id(t): t for t in tables}
     tables = list(distinct.values())
 
     events = read_events(tables, layout.without("time") if times == "none" else layout, clock)
@@ -139,7 +144,8 @@ def read_log(
         dropped["after --until"] = events.drop(rows["time"] > last)
         if not len(events):
             raise SwaysimError(f"--from and --until leave nothing: the log runs from {span}.")
-    far = strays(rows["time"], clock.dated)
+    early, late = strays(rows["time"], clock.dated)
+    far = (early & (since is None)) | (late & (until is None))  # a user's own cut vouches for them
     for faults, at in events.by_file(far):
         spelled = pa.array([spell(moment, clock.dated) for moment in rows["time"][at[:5]]])
         faults.add(rows["line"][at], "the time {} is far from all the others", spelled)
@@ -178,7 +184,7 @@ def read_log(
         synthetic=any(map(is_synthetic, tables)),
         settings=settings,
         dropped=dropped,
-        warnings=tuple(warnings),
+        warnings=(*warnings, *look_alikes(events.accounts.ids)),
     )
 
 

@@ -37,6 +37,10 @@ def faults_of(table: Table, what: str) -> Faults:
     """An empty record of a table's unusable rows. `what` names a table that is no file."""
     if isinstance(table, pd.DataFrame):
         return Faults(f"the {what} table", "row")
+    if not isinstance(table, str | PathLike):
+        raise SwaysimError(
+            f"The {what} must be a path or a pandas DataFrame, not {name_of(table)}."
+        )
     return Faults(f"'{table}'", "row" if _PARQUET & {*Path(table).suffixes} else "line")
 
 
@@ -107,7 +111,7 @@ def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
     chunks = read_chunks(file)
     if (head := next(chunks, None)) is None:
         raise SwaysimError(f"{faults.name} is empty.")
-    if b"\0" in head.data[:64]:
+    if head.data[:1000].count(0) > 2:
         raise SwaysimError(
             f"{faults.name} is not UTF-8 text. Save a workbook or UTF-16 text as 'CSV UTF-8'. "
             "A Parquet file must end in .parquet, and a compressed one in .gz, .bz2 or .xz."
@@ -134,7 +138,8 @@ def _typed_jobs(
 
 def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
     levels = [name for name in frame.index.names if name and name not in frame.columns]
-    frame = frame.assign(**{str(name): frame.index.get_level_values(name) for name in levels})
+    if levels:
+        frame = frame.reset_index(levels)
     names = list(map(str, frame.columns))
     if names == list(map(str, range(len(names)))):
         columns = layout.by_position(len(names), faults.name)

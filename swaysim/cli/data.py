@@ -29,7 +29,7 @@ Directed = Annotated[
 ]
 
 
-def _with_readout_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_readout_options(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command's `**options` a flag for each field of `ReadoutSettings`."""
     *parameters, _ = signature(command).parameters.values()
     for setting in fields(ReadoutSettings):
@@ -44,7 +44,7 @@ def _with_readout_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @importing.command("log")
-@_with_readout_options
+@with_readout_options
 def import_log(
     files: log.Files,
     out: Out,
@@ -129,6 +129,9 @@ def import_panel(
     positive: Positive = None,
     source: log.Source = None,
     target: log.Target = None,
+    edge_time: Annotated[
+        str | None, Option(metavar="COL", help="The edges' column of times.")
+    ] = None,
     weight: log.Weight = None,
     anchors: Annotated[
         Path | None, Option(metavar="FILE", help="Users who hold their stance: user,stance.")
@@ -151,6 +154,7 @@ def import_panel(
         positive=positive,
         source=source,
         target=target,
+        edge_time=edge_time,
         weight=weight,
         anchors=anchors,
         directed=directed,

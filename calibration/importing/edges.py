@@ -1,0 +1,82 @@
+"""A panel's ties: matched to its users, and placed on its grid of steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.calibration.importing.grid import Grid
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.clock import Clock
+from swaysim.calibration.reading.faults import listing
+from swaysim.calibration.reading.ids import Names, read_ids, used_ids
+from swaysim.calibration.reading.numbers import read_weights
+from swaysim.calibration.reading.times import spell
+
+NO_TIES = np.empty((2, 0), np.int32), np.empty(0), None
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """A table of ties, beside a panel.
+
+    Attributes:
+        ids: The users of the panel and of the ties together.
+        panel_rows: Where each of the panel's users is among `ids`.
+        rows: The pairs (2 × ties), their weights, and their steps if they have times.
+        warnings: What was left out, or looks wrong.
+    """
+
+    ids: pa.Array
+    panel_rows: np.ndarray
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray | None]
+    warnings: list[str]
+
+
+def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: float) -> Ties:
+    """Read ties for a panel with this grid and these users."""
+    usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
+    ids, pairs = read_ids(block, ["source", "target"], usable)
+    weight = read_weights(block, usable) if "weight" in block.columns else np.ones(len(usable))
+    times = clock.read_whole(block, usable) if "time" in block.columns else None
+    warnings, step = block.faults.settle(usable.sum(), max_bad), None
+    if times is not None:
+        step = grid.step_of(np.where(usable, times, 0))
+        if (outside := usable & (step < 0)).any():
+            at, timeline = outside.argmax(), grid.timeline()
+            text = (
+                f"{outside.sum():,} of {usable.sum():,} ties in {file} lie outside the panel's "
+                f"steps, {timeline.label(0)} to {timeline.label(-1)}, such as "
+                f"{spell(times[at], clock.dated)} on {block.faults.unit} {block.lines[at]}."
+            )
+            if np.array_equal(outside, usable):
+                raise SwaysimError(text)
+            warnings.append(f"{text} They were left out.")
+        usable &= ~outside
+        step = step[usable]
+    pairs = pairs.compress(usable, axis=1)
+    ids, pairs = used_ids(ids, pairs, pairs)
+    if times is None and grid.steps > 1 and _repeats(pairs, len(ids)):
+        warnings.append(
+            f"{file} repeats pairs but has no time column, so their sum holds at every step. "
+            "If it has times, name their column with --edge-time."
+        )
+
+    strangers = ids.filter(pc.invert(pc.is_in(ids, users))).to_pylist()
+    if strangers and len(strangers) == len(ids):
+        raise SwaysimError(
+            f"Nobody in {file} is in the panel: its ids look like {listing(strangers[:3])}, and "
+            f"the panel's like {listing(users[:3].to_pylist())}."
+        )
+    if strangers:
+        warnings.append(f"Users in {file} who have no row in the panel: {listing(strangers)}.")
+    names = Names(pa.concat_arrays([users, ids]))
+    panel_rows, own_rows = np.split(names.rows, [len(users)])
+    return Ties(names.ids, panel_rows, (own_rows[pairs], weight[usable], step), warnings)
+
+
+def _repeats(pairs: np.ndarray, users: int) -> bool:
+    keys = np.sort(pairs[0].astype(np.int64) * users + pairs[1])
+    return bool(np.any(keys[1:] == keys[:-1]))

@@ -1,0 +1,218 @@
+"""Panels, their edges, and the way back out through `export`."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import swaysim
+from swaysim import SwaysimError
+from swaysim.data import export, import_panel, info
+
+NAN = np.nan
+
+
+def panel(values=(-1, 1, 0.5), times=None, users="a"):
+    times = range(len(values)) if times is None else times
+    return pd.DataFrame({"user": users, "time": times, "x": values})
+
+
+def edges(*rows):
+    return pd.DataFrame(rows, columns=["source", "target", "time", "weight"][: len(rows[0])])
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "expected"),
+    [
+        ([-30, 0, 0.25], {}, [-30, 0, 0.25]),
+        ([0, 1, NAN], {}, [-1, 1, NAN]),
+        ([1, 2, 2], {"positive": 1}, [1, -1, -1]),
+        ([True, False, True], {}, [1, -1, 1]),
+        ([1, 4, 7], {"neutral": "4"}, [-3, 0, 3]),
+        ([1, 7, 7], {"neutral": 4}, [-3, 3, 3]),
+        (["Yes", " no", "n/a"], {}, [1, -1, NAN]),
+        (["pro", "anti", "unsure"], {"neutral": "Unsure", "positive": "anti"}, [-1, 1, 0]),
+        (["\u22121,5", "(2)", "0,25"], {}, [-1.5, -2, 0.25]),
+    ],
+)
+def test_opinions_become_x(values, options, expected):
+    np.testing.assert_array_equal(import_panel(panel(values), **options).x[:, 0], expected)
+
+
+@pytest.mark.parametrize(
+    ("times", "labels"),
+    [
+        ([1990, 1992, 1996], ["1990", "1992", "1994", "1996"]),
+        ([0.1, 0.2, 0.4], ["0.1", "0.2", "0.3", "0.4"]),
+        (["2020-01-31", "2020-02-29", "2020-04-30"], [f"2020-0{month}-01" for month in "1234"]),
+        ([201911, 201912, 202002], ["2019-11-01", "2019-12-01", "2020-01-01", "2020-02-01"]),
+        (["2020Q1", "2020Q2", "2020Q4"], ["2020-01-01", "2020-04-01", "2020-07-01", "2020-10-01"]),
+        (
+            ["2020-01-01", "2020-04-01", "2020-10-01"],
+            ["2020-01-01", "2020-04-01", "2020-07-01", "2020-10-01"],
+        ),
+        (
+            ["2020-01-01", "2020-01-29", "2020-03-25"],
+            ["2020-01-01", "2020-01-29", "2020-02-26", "2020-03-25"],
+        ),
+        (["2001-01-01", "2002-01-01", "2004-01-01"], [f"200{year}-01-01" for year in "1234"]),
+        (
+            ["6 Jan 2020", "13 Jan 2020", "27 Jan 2020"],
+            [f"2020-01-{day:02}" for day in (6, 13, 20, 27)],
+        ),
+        (
+            pd.to_datetime(["2020-03-23", "2020-03-30", "2020-04-13"]).tz_localize("Europe/Rome"),
+            [f"2020-{day}T22:00" for day in ("03-22", "03-29", "04-05", "04-12")],
+        ),
+    ],
+)
+def test_a_missing_period_is_an_empty_step(times, labels):
+    dataset = import_panel(panel(times=times))
+    assert [dataset.timeline.label(step) for step in range(dataset.n_steps)] == labels
+    np.testing.assert_array_equal(dataset.x[:, 0], [-1, 1, NAN, 0.5])
+    assert labels[2] in dataset.warnings[0]
+
+
+def test_numbered_steps_are_never_bridged():
+    assert import_panel(panel(times=[0, 2, 4]).rename(columns={"time": "step"})).n_steps == 5
+
+
+def test_repeated_rows_count_once_and_a_stray_year_is_left_out():
+    rows = pd.concat([panel(times=[2001, 2002, 2003])] * 2 + [panel([1], [2099])])
+    dataset = import_panel(rows)
+    assert dataset.x[:, 0].tolist() == [-1, 1, 0.5]
+    assert dataset.provenance["dropped"]["rows"] == {"unusable": 1, "repeated": 3}
+    assert "row 7: the time '2099' is far" in dataset.warnings[0]
+
+
+def test_edges_are_summed_and_made_symmetric():
+    people = panel([1, -1, 2, -2], [1, 1, 2, 2], [*"abab"])
+    ties = edges(("a", "b", 1, 2), ("b", "a", 1, 0.5), ("a", "a", 1, 9), ("a", "b", 7, 1))
+    dataset = import_panel(people, ties)
+    assert dataset.network[0].toarray().tolist() == [[0, 2.5], [2.5, 0]]
+    assert dataset.network[1].nnz == 0
+    assert "7 on row 4" in dataset.warnings[0]
+    assert import_panel(people, ties, directed=True).network[0].toarray().tolist() == [
+        [0, 2],
+        [0.5, 0],
+    ]
+    renamed = ties.rename(columns={"time": "when"})
+    assert import_panel(people, renamed, edge_time="when").hash == dataset.hash
+    assert "--edge-time" in import_panel(people, renamed).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["Source;Target;Type;Weight\na;b;Undirected;2,5\n", "% sym\na b 2.5\n"]
+)
+def test_ties_without_times_hold_at_every_step(tmp_path, text):
+    (file := tmp_path / "edges").write_text(text)
+    dataset = import_panel(panel(), file)
+    assert [dataset.network[step][1, 0] for step in range(3)] == [2.5] * 3
+    assert "no row in the panel: 'b'" in dataset.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (panel([1, 4, 7]), {}, "from 1 to 7.*--neutral"),
+        (panel([1, 1, 1]), {}, "--neutral"),
+        (panel(), {"neutral": "nan"}, "must be a number"),
+        (panel(), {"positive": 1}, "two opinions"),
+        (panel(["a", "a", "b", "b", "c"]), {}, "row 5: 'c' is one of 3"),
+        (panel([1, -1, np.inf, 1e300]), {}, "row 3: the opinion 'inf'"),
+        (panel([NAN, NAN]), {}, "no opinions"),
+        (panel([]), {}, "no opinions"),
+        (panel(times=[0, 1, 0]), {}, "row 1: user 'a' at '0' has another opinion on row 3"),
+        (panel(times=["2020-01-01", "2020-01-02 10:17", "2020-03-01"]), {}, "no regular grid"),
+        (panel(times=[0, 1, 1e300]), {}, "no regular grid"),
+        (panel(times=["first", "second", "third"]), {}, "not a plain number"),
+        (panel(), {"edges": edges(("x", "y"))}, "Nobody in the edges table"),
+        (panel(), {"edges": edges(("a", "b", 1999))}, "outside the panel's steps"),
+        (panel(), {"edges": edges(("a", "b", 0, -1))}, "the weight '-1'"),
+        (panel(), {"edges": edges(("a", "b", 0, 1e12), ("b", "a", 0, 1e12))}, "Tie weights"),
+        (panel(), {"anchors": {"a": "left"}}, "must be '-1', '1'"),
+    ],
+)
+def test_bad_panels_name_the_cause(table, options, message):
+    with pytest.raises(SwaysimError, match=message):
+        import_panel(table, **options)
+
+
+def test_one_step_is_imported_with_a_warning():
+    dataset = import_panel(panel([1, -2, 3], ["2020-05-01"] * 3, [*"abc"]))
+    assert str(info(dataset)).startswith("Warning: There is one step only")
+
+
+ODD = [
+    "=1+1",
+    "'=1+1",
+    "<script>",
+    "@x",
+    "+49 30",
+    "-5",
+    "007",
+    "7",
+    "7.0",
+    "NA",
+    'a,"b"',
+    "#1",
+    "id",
+]
+
+
+@given(
+    st.lists(st.text("'=+-@1a,\" ;", min_size=1).map(str.strip).filter(bool), max_size=5),
+    st.booleans(),
+)
+def test_export_and_import_give_back_the_same_dataset(tmp_path_factory, more, directed):
+    users, rng = list(dict.fromkeys(ODD + more)), np.random.default_rng(len(more))
+    people = panel(rng.normal(size=2 * len(users)), np.repeat([0, 1], len(users)), users * 2)
+    ties = edges(*((*rng.choice(users, 2), at % 2, rng.random()) for at in range(30)))
+    dataset = import_panel(
+        people, ties, anchors={"=1+1": 1, "@x": -1}, directed=directed, synthetic=True
+    )
+    out = export(dataset, tmp_path_factory.mktemp("export"))
+    back = import_panel(
+        out / "opinions.csv", out / "edges.csv", anchors=out / "anchors.csv", directed=directed
+    )
+    assert sorted(back.users) == sorted(users)
+    assert (back.hash, back.synthetic) == (dataset.hash, True)
+    cells = pd.read_csv(out / "opinions.csv", dtype=str, keep_default_na=False)["user"]
+    assert not cells.str.startswith(("=", "@", "+49")).any()
+
+
+def test_un_ideal_points_through_the_commands(real_data, tmp_path, cli):
+    folder, out = real_data / "un-ideal-points", tmp_path / "un"
+    code, output = cli(
+        "import", "panel", folder / "panel.csv", "--edges", folder / "edges.csv", "--out", out
+    )
+    assert (code, "'1964'" in output) == (0, True)
+    dataset, expected = (
+        swaysim.load_dataset(out),
+        json.loads((folder / "expected.json").read_text()),
+    )
+    assert (dataset.n_users, dataset.n_steps) == (199, 74)
+    steps, spins = info(out).steps, dataset.spins
+    assert (steps["transitions"].sum(), steps["flips"].sum()) == (
+        expected["transitions"],
+        expected["flips"],
+    )
+    heard = sum(
+        np.sum((dataset.field(at)[0] > 0) & (spins[at] * spins[at + 1] != 0)) for at in range(73)
+    )
+    assert heard == expected["transitions_with_neighbours"]
+
+    assert cli("export", out, "--out", tmp_path / "csv")[0] == 0
+    opinions, ties = (
+        pd.read_csv(tmp_path / "csv" / name) for name in ("opinions.csv", "edges.csv")
+    )
+    assert (list(opinions), list(ties)) == (
+        ["user", "step", "x", "spin"],
+        ["step", "source", "target", "weight"],
+    )
+    given = pd.read_csv(folder / "panel.csv").sort_values(["year", "user"])
+    assert opinions["x"].tolist() == given["x"].tolist()
+    assert ties["weight"].sum() == len(pd.read_csv(folder / "edges.csv"))
