@@ -38,8 +38,8 @@ def following_curve(dataset: Dataset) -> pd.DataFrame:
         converts += len(held)
     if converts < MIN_CONVERTS:
         raise Unsupported(
-            f"Only {converts} users with ties changed sides and stayed there. It takes "
-            f"{MIN_CONVERTS} to tell how fast ties follow."
+            f"To tell how fast ties follow takes {MIN_CONVERTS} users with ties who changed sides "
+            f"and stayed there, and this data has {converts}."
         )
     usual = alignment.sum(dtype=float) / np.count_nonzero(spins)
     columns = {"alignment": total / converts, "usual": usual, "n": converts}

@@ -26,7 +26,7 @@ class RealChange:
         low: The lower end of its 95% interval, clustered by user.
         high: The upper end.
         observed_flip_rate: The share of the same users who are seen to flip in a step.
-        covered: The share of users, counted at each step, who have ties in both halves.
+        covered: The share of users, counted at each step, who retweet in both halves.
     """
 
     verdict: Literal["real", "not_detected", "undetermined"]

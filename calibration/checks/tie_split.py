@@ -32,20 +32,25 @@ def read_halves(dataset: Dataset, retweets: Retweets, splits: int) -> np.ndarray
     """Spins read from each half: splits × 2 × steps × users.
 
     The halves hold all ties, those under the import's threshold too, which covers twice the users.
-    Spins are 0 for anchors, and wherever either half or the dataset itself has no opinion.
+    A user is covered only with retweets of their own in both halves: being retweeted by the old
+    camp outlasts a change of mind, and would hide it. Spins are 0 for anchors, for those not
+    covered, and where the dataset itself has no opinion.
     """
     anchors, users = np.pad(dataset.anchors, (0, len(retweets.others))), dataset.n_users
     halves = np.zeros((splits, 2, dataset.n_steps, users), np.int8)
 
     def read(step: int) -> None:
-        ties = Pairs.of(retweets.window(step)).ties()
-        hashes = pd.util.hash_array(ties.keys)  # of the pair alone, so the same in every window
+        counts = Pairs.of(retweets.window(step))
+        ties, (source, target) = counts.ties(), counts.ends()
+        # Hashes of the pair alone, so the same in both directions and in every window.
+        of_ties, of_counts = (pd.util.hash_array(pairs.keys >> 1) for pairs in (ties, counts))
         counted = (dataset.spins[step] != 0) & (dataset.anchors == 0)
         for split, pair in enumerate(halves[:, :, step]):
-            in_b = (hashes & np.uint64(1 << split)).astype(bool)
-            for spins, kept in zip(pair, (~in_b, in_b), strict=True):
-                x = propagate(ties.where(kept).graph(len(anchors)), anchors)[:users]
-                spins[:] = (x > 0).view(np.int8) - (x < 0).view(np.int8)
+            bit = np.uint64(1 << split)
+            for spins, half in zip(pair, (0, bit), strict=True):
+                x = propagate(ties.where(of_ties & bit == half).graph(len(anchors)), anchors)
+                own = source[(of_counts & bit == half) & (source != target) & (source < users)]
+                spins[own] = np.sign(np.nan_to_num(x[own]))
             pair *= counted & pair.all(axis=0)
 
     with progress("Splitting ties", dataset.n_steps) as bar:
@@ -93,7 +98,7 @@ class Estimate:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TieSplit:
-    """Two independent readings of the users who have ties in both halves, over several splits.
+    """Two independent readings of the users who retweet in both halves, over several splits.
 
     Attributes:
         dataset: The data.

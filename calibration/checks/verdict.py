@@ -5,7 +5,7 @@ from dataclasses import replace
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.checks.lags import slope_lags
 from swaysim.calibration.checks.results import RealChange
-from swaysim.calibration.checks.tie_split import TieSplit
+from swaysim.calibration.checks.tie_split import TieSplit, tie_split
 
 MIN_USERS = 100
 MIN_AGREEMENT = 0.5  # below this ρ, whole regions are misread at once and users are no clusters
@@ -39,16 +39,13 @@ def _obstacle(split: TieSplit) -> str | None:
             f"{split.dataset.n_steps} windows are too few to follow users well past the windows' "
             "overlap. Import a longer log, or use a shorter --window"
         )
-    if split.followed < MIN_USERS:
-        return (
-            f"only {split.followed} users have enough ties for long enough to be read twice, and "
-            f"it takes {MIN_USERS}"
-        )
-    if split.agreement < MIN_AGREEMENT:
+    if len(split.users) >= MIN_USERS and split.agreement < MIN_AGREEMENT:
         return (
             f"two halves of the same ties put {(1 - split.agreement) / 2:.0%} of users on "
             "different sides, so the opinions are too uncertain to follow"
         )
+    if split.followed < MIN_USERS:
+        return f"fewer than {MIN_USERS} users have enough ties for long enough to be read twice"
     return None
 
 
@@ -85,3 +82,10 @@ def judge(split: TieSplit) -> RealChange:
         else "the log is too short or thin to tell change from noise"
     )
     return replace(base, sentence=f"{_OPEN}: {why}. {figures}")
+
+
+def real_change(dataset: Dataset, splits: int | None = None) -> RealChange:
+    """The verdict that `calibrate` gives, by itself. `splits` is as for `tie_split`."""
+    if dataset.retweets is None:
+        return ready_made(dataset, independent=False)
+    return judge(tie_split(dataset, splits))

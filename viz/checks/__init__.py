@@ -1,0 +1,1 @@
+"""The report sections on real change and on forecasts."""

@@ -1,0 +1,112 @@
+"""The lag curve and the tie split, the corrected rules, and how ties follow."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.calibration.checks.lags import slope_lags
+from swaysim.calibration.checks.results import Checks
+from swaysim.viz.calibration.marks import as_percent, band, zero_line
+from swaysim.viz.calibration.results import Parts
+from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.style import GREY, INK, POSITIVE
+
+
+def _label_lags(axes: Axes, title: str) -> None:
+    zero_line(axes)
+    as_percent(axes)
+    axes.locator_params("x", integer=True, min_n_ticks=1)
+    axes.set(title=title, xlabel="Lag (steps)", ylabel="On the other side")
+
+
+def _draw_lag_curve(curve: pd.DataFrame, axes: Axes) -> None:
+    axes.plot(curve.lag, curve.changed, "o-", color=INK)
+    _label_lags(axes, "All users")
+
+
+def _draw_split(curve: pd.DataFrame, lags: np.ndarray, axes: Axes) -> None:
+    if len(lags):
+        axes.axvspan(lags[0], lags[-1], color=GREY, alpha=0.08, linewidth=0)
+    axes.plot(curve.lag, curve.seen, "o-", color=INK, label="Seen to change")
+    axes.plot(curve.lag, curve.really, "s-", color=POSITIVE, label="Really changed")
+    band(axes, curve.lag, curve.low, curve.high, POSITIVE)
+    _label_lags(axes, "Users who retweet in both halves")
+
+
+def change_parts(checks: Checks, dataset: Dataset) -> Parts:
+    """The verdict and its evidence."""
+    curve, split = checks.tables["lag_curve"], checks.tables.get("tie_split", pd.DataFrame())
+    yield checks.real_change.sentence
+    if curve.empty:
+        return
+    first, last = curve.iloc[0], curve.iloc[-1]
+    reading = f"{first.changed:.2%} of users are on the other side at lag {first.lag:.0f}"
+    reading += f", and {last.changed:.2%} at lag {last.lag:.0f}." if len(curve) > 1 else "."
+    reading += " Noise makes this curve level off, and real change keeps it rising."
+    panels = [partial(_draw_lag_curve, curve)]
+    if not split.empty:
+        lags, end = slope_lags(dataset.timeline), split.iloc[-1]
+        panels.append(partial(_draw_split, split, lags))
+        reading += (
+            f" By the tie split, {end.really:z.2%} really changed over lag {end.lag:.0f}, of "
+            f"{end.seen:.2%} seen to."
+        )
+        yield (
+            "The tie split deals each pair of users to one of two halves, and reads opinions from "
+            "each half by itself. A stray tie moves one half, and a real change moves both."
+            + (
+                f" The lasting rate is the slope over lags {lags[0]} to {lags[-1]}."
+                if len(lags)
+                else ""
+            )
+        )
+    yield Plot("lag_curve", reading, panels)
+    yield "Even real change does not make β causal: like-minded people also choose each other."
+
+
+def correction_parts(checks: Checks, dataset: Dataset) -> Parts:
+    """Plain and corrected coefficients side by side."""
+    how = {
+        "real": "raises persistence until only the lasting share of the observed flips is left, "
+        "and is the default in scenarios",
+        "not_detected": "raises persistence until next to nobody moves, since no change was "
+        "detected, and is the default in scenarios",
+        "undetermined": "raises persistence until only the estimated lasting share of the flips "
+        "is left. That estimate is too loose here, so scenarios use the plain fit by default",
+    }[checks.real_change.verdict]
+    yield (
+        "The plain fit takes every observed flip for a change of mind, and so overstates how far "
+        f"an intervention moves people. The corrected fit {how}. The scenario key “corrected” "
+        "chooses between them. The rest of this report shows the plain fit."
+    )
+    table = checks.tables["corrected_coefficients"]
+    changed = table[~np.isclose(table.plain, table.corrected)]
+    # As text, since one rule's large coefficient would round away the others'.
+    text = {name: changed[name].map("{:,.2f}".format) for name in ("plain", "corrected")}
+    if len(changed):
+        yield Table("The pooled coefficients that the correction changes.", changed.assign(**text))
+
+
+def following_parts(checks: Checks, dataset: Dataset) -> Parts:
+    """How converts' ties catch up with them."""
+    curve = checks.tables["tie_following"]
+
+    def panel(axes: Axes) -> None:
+        axes.plot(curve.steps_after, curve.alignment, "o-", color=INK, label="Converts")
+        axes.plot(curve.steps_after, curve.usual, "--", color=GREY, label="All users")
+        axes.locator_params("x", integer=True)
+        axes.set(xlabel="Steps after the flip", ylabel="Agreement with ties, s·u")
+
+    yield (
+        "On the recorded graph, a user whom a simulation converts keeps the old camp's ties, and "
+        "is pulled back. Ties that follow move over at the rate measured here. Scenarios on "
+        f'this data use ties = "{"follow" if checks.follow else "recorded"}" by default.'
+    )
+    reading = (
+        f"The {curve.n.iloc[0]:,} users who changed sides and stayed closed "
+        f"{checks.follow_rate:.0%} a step of the gap to the usual agreement with one's ties."
+    )
+    yield Plot("tie_following", reading, [panel], columns=1)
