@@ -10,6 +10,7 @@ LIMITS = {
     "result rows": 50_000_000,
     "added ties": 500_000_000,
     "cells": 1_000_000,
+    "generated ties": 50_000_000,
 }
 # The engine sums weights and squares opinions in 32-bit floats.
 MIN_WEIGHT, MAX_WEIGHT = 1e-12, 1e12

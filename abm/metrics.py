@@ -26,6 +26,7 @@ class Metric:
 
 METRICS: Registry[Metric] = Registry("metric")
 CORE = ("active", "magnetization", "mean_x", "flip_rate", "polarization")
+TURNOVER = ("change_by_flips", "change_by_entries")
 
 
 def metric(function: Measure) -> Measure:
@@ -97,13 +98,9 @@ def cut_off(view: "View") -> np.ndarray:
     return view.mean(~view.connected)
 
 
-def turnover(view: "View", magnetization_before: np.ndarray) -> dict[str, np.ndarray]:
-    """The change in magnetization since the step before, split into exits, flips and entries."""
+def turnover(view: "View") -> dict[str, np.ndarray]:
+    """What flips, and then entries, added to the magnetization. Exits make up the rest."""
     sums = view.sums
-    stayers_now = ratio(sums.stayer_spin, sums.stayers)
     flips = ratio(2 * sums.flipped_spin, sums.stayers)
-    return {
-        "exits": stayers_now - flips - magnetization_before,
-        "flips": flips,
-        "entries": magnetization(view) - stayers_now,
-    }
+    entries = magnetization(view) - ratio(sums.stayer_spin, sums.stayers)
+    return dict(zip(TURNOVER, (flips, entries), strict=True))

@@ -1,7 +1,10 @@
 """When each step starts and ends."""
 
+import math
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -42,37 +45,41 @@ class Timeline:
             return str(np.datetime_as_string(self.starts[step], unit="auto"))
         return np.format_float_positional(self.starts[step], precision=9, trim="-")
 
+    @property
+    def _spacing(self) -> Any:
+        return self.starts[-1] - self.starts[-2] if len(self) > 1 else self.ends[0] - self.starts[0]
+
     def resized(self, steps: int) -> "Timeline":
         """The first `steps` steps, continued at the last spacing if there are too few."""
         if steps <= len(self):
             return Timeline(self.starts[:steps], self.ends[:steps])
-        last = self.starts[-1]
-        spacing = last - self.starts[-2] if len(self) > 1 else self.ends[-1] - last
-        later = np.arange(1, steps - len(self) + 1) * spacing
+        later = np.arange(1, steps - len(self) + 1) * self._spacing
         return Timeline(
-            np.concatenate([self.starts, last + later]),
+            np.concatenate([self.starts, self.starts[-1] + later]),
             np.concatenate([self.ends, self.ends[-1] + later]),
         )
 
     def step_of(self, when: When) -> int:
         """A step number as it is, or the first step that starts at or after a date or time.
 
-        Where time is a plain number, such as a year, give it as text: `"1990"`. The result is
-        past the last step if `when` is.
+        Where time is a plain number, such as a year, give it as text: `"1990"`. Past the last
+        step, steps go on at the last spacing.
         """
         if isinstance(when, int):
             return when
         time = self._parse(when)
         if time < self.starts[0]:
             raise SwaysimError(f"{when} is before the data, which starts at {self.label(0)}.")
+        if time > self.starts[-1]:
+            return len(self) - 1 + math.ceil((time - self.starts[-1]) / self._spacing)
         return int(np.searchsorted(self.starts, time))
 
     def _parse(self, when: str | date) -> np.datetime64 | float:
         try:
             if not self.dated:
-                return float(str(when))
+                return float(Fraction(str(when)))  # refuses nan and inf
             moment = datetime.fromisoformat(str(when))
-        except ValueError:
+        except (ValueError, ArithmeticError):
             raise SwaysimError(
                 f"'{when}' is not a step number or a time such as \"{self.label(0)}\"."
             ) from None

@@ -139,7 +139,11 @@ def listen(
     for tie in range(recorded, end + extra_end - extra):
         if tie < end:
             j, w = feed.indices[np.uint64(tie)], np.float32(feed.weights[np.uint64(tie)])
-            lanes, up, in_k = feed.present[j], feed.up[j] ^ feed.mirrored[i], True
+            lanes, up, in_k = (
+                feed.present[j],
+                feed.up[j] ^ (feed.mirrored[i] & ~feed.mirrored[j]),
+                True,
+            )
             heard = opinion(size, j, up, zero)
         else:
             added = feed.added[np.uint64(tie - end + extra)]

@@ -138,7 +138,7 @@ def _prepare(
     like, users, pulls = world.noise.like, world.active, np.empty((0, 0), np.float32)
     if coupling is not None:
         share, other = world.causal
-        baseline = exposure(other, True, coupling.bound).u if share < 1 else pulls
+        baseline = exposure(other, True, coupling.bound).u if other else pulls
         pulls = np.empty((len(users), world.noise.width), np.float32)
         heard = build_feed(world, continuous=True), world.size, coupling, float(share), baseline
         split(_pull, len(users), GRAIN, like, users, *heard, pulls)

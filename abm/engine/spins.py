@@ -142,7 +142,7 @@ def prepare_heat_bath(
     table = _tabulate(tuple(rule.features.values()), tuple(rule.shapes.items()))
     response = Response(table, times_u, _coefficients(rule, world), linear, bool(times_u.any()))
     share, baseline = world.causal
-    baseline_u = exposure(baseline).u if share < 1 else np.empty((0, 0), np.float32)
+    baseline_u = exposure(baseline).u if baseline else np.empty((0, 0), np.float32)
     flips = np.zeros_like(who)
     split(
         _update,

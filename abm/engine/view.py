@@ -79,14 +79,14 @@ class View:
     """
 
     def __init__(self, world: "World", who: np.ndarray, who_before: np.ndarray) -> None:
-        self.world, self.who, self._who_before = world, who, who_before
+        self.world, self.who, self.who_before = world, who, who_before
 
     @cached_property
     def sums(self) -> Sums:
         """The totals behind the built-in metrics, from one pass."""
         world = self.world
         out = np.empty((-(-len(world.active) // _CHUNK), 9, world.noise.width), np.float32)
-        sets = self.who, self._who_before, world.up, world.up_before
+        sets = self.who, self.who_before, world.up, world.up_before
         arguments = world.noise.like, world.active, *sets, world.dataset.anchors, world.size, out
         split(_sum, len(out), 64, *arguments)
         return Sums(*out.sum(axis=0, dtype=float)[:, : world.replicates])

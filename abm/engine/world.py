@@ -1,6 +1,7 @@
 """The state of up to 64 replicates, and the order in which a step changes it."""
 
 import copy
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
@@ -56,6 +57,7 @@ class World:
         present: The set of humans who take part in this step.
         active: The rows of the users whom the data has at this step, removed or not.
         everyone: The word with a bit for each replicate.
+        free: The set of users who are not anchors.
         causal: The causal share c of influence, and the baseline world that supplies the rest.
     """
 
@@ -81,7 +83,7 @@ class World:
         self.everyone = ALL >> np.uint64(MAX_LANES - replicates)
         self.start = start
         self.first_x = dataset.starting_x(start).astype(np.float32)
-        self._free = (dataset.anchors == 0) * self.everyone
+        self.free = (dataset.anchors == 0) * self.everyone
         self._begin()
         self._attach(interventions)
 
@@ -92,11 +94,14 @@ class World:
         self.mirrored = self.present_before = nobody(self.n_users)
         self.earlier = (self.up.copy(),)  # the spins of the last few steps, latest first
         self.populations: dict[int, Any] = {}  # Mesa models that hold agents, by lane
+        self._expelled: dict[int, np.uint64] = {}
         self._kept: dict[str, tuple[Sequence[object], Any]] = {}
 
     def _attach(self, interventions: Sequence[Intervening]) -> None:
-        self.causal: tuple[float, World] = (1.0, self)
-        self.actions = [intervention.attach(self) for intervention in interventions]
+        self.causal: tuple[float, World | None] = (1.0, None)
+        self.actions: list[Action] = []
+        for intervention in interventions:  # held weakly, so a batch's memory is freed at once
+            self.actions.append(intervention.attach(weakref.proxy(self)))
         self._arrive()
 
     def fork(self, interventions: Sequence[Intervening] = ()) -> "World":
@@ -118,7 +123,7 @@ class World:
 
     def add(self, intervention: Intervening) -> None:
         """Take on one more intervention, from this step on."""
-        self.actions.append(intervention.attach(self))
+        self.actions.append(intervention.attach(weakref.proxy(self)))
         self._arrive()
 
     @property
@@ -134,6 +139,8 @@ class World:
     def _arrive(self) -> None:
         self.active = self.dataset.active(self.data_step)
         self.present = (self.dataset.spins[self.data_step] != 0) * self.everyone
+        for row, lanes in self._expelled.items():
+            self.present[row] &= ~lanes
         self.edits = Edits()
         for phase in ("join", "remove", "wire"):
             for action in self.actions:
@@ -146,15 +153,10 @@ class World:
         measured = self.up.copy()
         for action in self.actions:
             action.act()
-        waiting = self.present & self._free
+        moving = self.present & self.free
         for pinned in self.edits.pinned:
-            waiting &= ~pinned
-        writes = []
-        for who, rule in reversed(self.edits.rules):
-            writes.append(rule.prepare(self, waiting & who))
-            waiting = waiting & ~who
-        if not writes or waiting.any():
-            writes.append(self.rule.prepare(self, waiting))
+            moving &= ~pinned
+        writes = [rule.prepare(self, who) for who, rule in self.followers(moving)]
         for write in writes:
             write()
         self.earlier = (measured, *self.earlier[: LASTING - 2])
@@ -164,6 +166,16 @@ class World:
         if self.follow_rate:
             self.mirrored = mirrored_users(self)
 
+    def followers(self, among: np.ndarray) -> list[tuple[np.ndarray, Rule]]:
+        """Split a set by the rule that its users follow at this step."""
+        if not self.edits.rules:
+            return [(among, self.rule)]
+        parts = []
+        for who, rule in [*reversed(self.edits.rules), (among, self.rule)]:
+            parts.append((among & who, rule))
+            among = among & ~who
+        return [(who, rule) for who, rule in parts if who.any()]
+
     def view(self, within: np.ndarray | None = None, before: np.ndarray | None = None) -> View:
         """The humans who are present, or those of them in a set (`before`, at the step before)."""
         if within is None:
@@ -171,9 +183,19 @@ class World:
         before = within if before is None else before
         return View(self, self.present & within, self.present_before & before)
 
+    def has_more_than(self, other: "World") -> bool:
+        """Whether someone is here, or was at the step before, who is missing from another arm."""
+        pairs = (self.present, other.present), (self.present_before, other.present_before)
+        return any(ours is not theirs and (ours & ~theirs).any() for ours, theirs in pairs)
+
     def flip(self, who: np.ndarray) -> None:
         """Mirror these users' opinions."""
         self.up ^= who
+
+    def expel(self, row: int, lanes: np.uint64) -> None:
+        """Take one user out of these replicates for good."""
+        self._expelled[row] = self._expelled.get(row, lanes) | lanes
+        self.present[row] &= ~lanes
 
     def own_opinions(self) -> None:
         """Give each replicate its own |x|, before anything writes to `size`."""

@@ -81,17 +81,25 @@ class Langevin(Rule):
         i = np.flatnonzero((a[:-1] > 0) != (a[1:] > 0))
         return x[i] + (x[i + 1] - x[i]) * a[i] / (a[i] - a[i + 1]), a[i] > 0
 
+    def attractors(self) -> tuple[float, float]:
+        """x* of the negative side and of the positive: the well with the widest basin there.
+
+        A side with no well takes the other's. The narrower wells are mostly noise in thin bins.
+        """
+        points, stable = self.fixed_points()
+        walls = np.concatenate([[-np.inf], points[~stable], [np.inf]])
+        basins, wells = np.diff(walls.clip(self.x[0], self.x[-1])), points[stable]
+        negative, positive = (wells[np.lexsort((basins, wells * side > 0))[-1]] for side in (-1, 1))
+        return float(negative), float(positive)
+
     def equation_4(self, x: np.ndarray) -> np.ndarray:
-        """F = |A| (x* − x), with x* the attractor of x's side, or else the nearest one.
+        """F = |A| (x* − x), with x* the attractor of x's side.
 
         |A| keeps its last value past the knots, and is capped so that a step never overshoots.
         """
-        points, stable = self.fixed_points()
-        wells = points[stable]
-        distance = np.abs(np.subtract.outer(x, wells))
-        other_side = np.not_equal.outer(np.asarray(x) > 0, wells > 0)
-        attractor = wells[np.argmin(distance + other_side * (distance.max() + 1), axis=-1)]
-        return np.minimum(np.abs(np.interp(x, self.x, self.drift)), MAX_PULL) * (attractor - x)
+        negative, positive = self.attractors()
+        pull = np.minimum(np.abs(np.interp(x, self.x, self.drift)), MAX_PULL)
+        return pull * (np.where(x > 0, positive, negative) - x)
 
     def drift_at(self, x: np.ndarray) -> np.ndarray:
         """The drift that this variant simulates, without the coupling."""

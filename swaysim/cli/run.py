@@ -1,5 +1,85 @@
-"""The `run` command."""
+"""The commands that run and write scenarios."""
+
+from pathlib import Path
+from textwrap import fill
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from swaysim.abm.registry import load_plugin
+from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, open_scenario
+
+if TYPE_CHECKING:
+    from swaysim.scenarios.result import Result
+
 app = typer.Typer()
+
+
+def _say(result: "Result", *last: str) -> None:
+    paragraphs = [fill(text, 100) for text in (*result.notices, *result.findings)]
+    typer.echo("\n\n".join([*paragraphs, "\n".join(last)]))
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")] = Path(
+        "swaysim-demo"
+    ),
+) -> None:
+    """Go from a synthetic retweet log to an intervention's report."""
+    from swaysim import running
+
+    typer.echo("Making a synthetic log, reading opinions, fitting rules and simulating.", err=True)
+    typer.echo("The first run after an install also compiles the kernels.\n", err=True)
+    _say(
+        running.demo(out),
+        f"The effect:      {out / 'run' / 'report.html'}",
+        f"The fit:         {out / 'fit' / 'report.html'}",
+        f"The scenario:    {out / 'scenario.toml'}",
+    )
+
+
+@app.command()
+def run(
+    scenario: ScenarioName,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    changes: Changes = None,
+    plugins: Plugins = None,
+) -> None:
+    """Simulate a scenario's arms on shared noise, and write the tables and a report."""
+    checked = open_scenario(scenario, changes, plugins)
+    from swaysim import running
+
+    _say(running.run(checked, out), f"Wrote {out / 'report.html'}.")
+
+
+@app.command()
+def new(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The file to write.")],
+    example: Annotated[str, typer.Option(metavar="NAME", help="What to copy.")] = "starter",
+) -> None:
+    """Write a commented scenario to start from."""
+    from swaysim.scenarios.files import new_scenario
+
+    new_scenario(file, example)
+    typer.echo(f"Wrote {file}. Edit it, then run it with `swaysim run`.")
+
+
+@app.command()
+def examples() -> None:
+    """List the shipped scenarios."""
+    from swaysim.scenarios import files
+
+    for name, file in files.examples().items():
+        question = file.read_text("utf-8").partition("\n")[0].removeprefix("# ")
+        typer.echo(f"{name:24}{question}")
+
+
+@app.command()
+def schema(plugins: Plugins = None) -> None:
+    """Print the JSON Schema of scenario files, for editors."""
+    from swaysim.scenarios.files import json_schema
+
+    for file in plugins or ():
+        load_plugin(file)
+    typer.echo(json_schema(), nl=False)

@@ -1,0 +1,1 @@
+"""The Mesa face of the engine: a model, and users as agents."""

@@ -1,0 +1,137 @@
+"""Arms in lockstep on shared noise, a batch of replicates at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from swaysim.abm.engine.view import View
+from swaysim.abm.engine.world import World
+from swaysim.abm.metrics import TURNOVER, measure, turnover
+from swaysim.scenarios.groups import members
+from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.scenario import BASELINE
+
+Row = dict[str, np.ndarray]  # a value for each replicate, by metric
+
+
+class Lockstep:
+    """The worlds of all arms. An arm is the baseline's own world until its first step.
+
+    Args:
+        plan: What to run.
+        first: The number of the batch's first replicate.
+        replicates: The batch's size, 64 at most.
+        baseline: A baseline world to go on from, at a step no later than any arm's first.
+    """
+
+    def __init__(
+        self, plan: Plan, first: int = 0, replicates: int = 1, baseline: World | None = None
+    ) -> None:
+        self.plan = plan
+        self.baseline = baseline or plan.world(BASELINE, first, replicates)
+        self.worlds = dict.fromkeys([BASELINE, *plan.arms], self.baseline)
+        self._first_steps = {arm: plan.first_step(arm) for arm in plan.arms}
+        self._part()
+
+    @property
+    def step(self) -> int:
+        """The step at which all arms stand."""
+        return self.baseline.step
+
+    def _part(self) -> None:
+        share = self.plan.scenario.causal_share
+        for arm, first_step in self._first_steps.items():
+            if self.worlds[arm] is self.baseline and self.step >= first_step:
+                self.worlds[arm] = world = self.baseline.fork(self.plan.acting(arm))
+                if share < 1:
+                    world.causal = share, self.baseline
+
+    def advance(self) -> None:
+        """Go one step on. The baseline goes last, since the arms may read its u."""
+        for world in self.worlds.values():
+            if world is not self.baseline:
+                world.advance()
+        self.baseline.advance()
+        self._part()
+
+    def _row(self, view: View) -> Row:
+        world, names = view.world, self.plan.scenario.all_metrics
+        row = measure(view, names)
+        for group in self.plan.groups:
+            within = members(group, world)
+            values = measure(world.view(view.who & within, view.who_before & within), names)
+            row |= {f"{name}[{group.name}]": value for name, value in values.items()}
+        return row
+
+    def measure(self) -> tuple[dict[str, Row], dict[tuple[str, str], Row]]:
+        """This step's metrics for each arm, and the paired differences for each pair of arms.
+
+        A difference is over the humans present in both arms: removal is not persuasion. Only
+        `active` counts each arm's own, and `composition` is what that adds to the magnetization.
+        """
+        rows: dict[World, Row] = {}
+        for world in self.worlds.values():
+            if world not in rows:
+                view = world.view()
+                rows[world] = self._row(view) | turnover(view)
+
+        def shared(world: World, other: World) -> Row:
+            if not world.has_more_than(other):
+                return rows[world]
+            return self._row(world.view(other.present, other.present_before))
+
+        differences = {}
+        for arm, against in self.plan.pairs:
+            a, b = self.worlds[arm], self.worlds[against]
+            in_a, in_b = shared(a, b), shared(b, a)
+            change = {name: in_a[name] - in_b[name] for name in in_a if name not in TURNOVER}
+            own = {name: rows[a][name] - rows[b][name] for name in change}
+            change |= {name: own[name] for name in own if name.partition("[")[0] == "active"}
+            change["composition"] = own["magnetization"] - change["magnetization"]
+            differences[arm, against] = change
+        return {arm: rows[world] for arm, world in self.worlds.items()}, differences
+
+
+@dataclass
+class Series:
+    """What was measured, as arrays of steps × replicates by metric.
+
+    Attributes:
+        arms: Each arm's metrics over its own humans.
+        differences: Paired differences, by (arm, the arm that it is compared against).
+    """
+
+    arms: dict[str, Row] = field(default_factory=dict)
+    differences: dict[tuple[str, str], Row] = field(default_factory=dict)
+
+    @classmethod
+    def join(cls, parts: "list[Series]", axis: int) -> "Series":
+        """Join along the steps (axis 0) or the replicates (axis 1)."""
+
+        def joined(tables: list[dict]) -> dict:
+            return {
+                key: {name: np.concatenate([t[key][name] for t in tables], axis) for name in row}
+                for key, row in tables[0].items()
+            }
+
+        return cls(joined([p.arms for p in parts]), joined([p.differences for p in parts]))
+
+
+def record(arms: Lockstep, each_step: Callable[[], object] = lambda: None) -> Series:
+    """Measure and advance the arms from where they stand to the plan's last step."""
+    steps = []
+    while True:
+        steps.append(arms.measure())
+        each_step()
+        if arms.step >= arms.plan.steps - 1:
+            break
+        arms.advance()
+
+    def stacked(part: int) -> dict:
+        return {
+            key: {name: np.array([step[part][key][name] for step in steps]) for name in row}
+            for key, row in steps[0][part].items()
+        }
+
+    return Series(stacked(0), stacked(1))

@@ -1,0 +1,86 @@
+"""Refusing an intervention that could have no effect, before anything is simulated."""
+
+from collections.abc import Sequence
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import SwaysimError, suggest
+from swaysim.abm.rules.base import Rule
+from swaysim.scenarios.interventions.base import Intervention
+from swaysim.scenarios.interventions.matching import matches
+from swaysim.scenarios.interventions.network import BotInflux
+from swaysim.scenarios.interventions.opinions import RuleChange
+from swaysim.scenarios.interventions.selector import Selector
+
+_LACKS = {
+    "network": "has no network term",
+    "field": "has no h or drift to shift",
+    "coupling": "has no coupling to lower",
+}
+
+
+def check_arm(
+    interventions: Sequence[Intervention], rules: Sequence[Rule], dataset: Dataset, steps: int
+) -> None:
+    """Check each intervention against the data, and against the rules that users can follow."""
+    changes = (each.rule for each in interventions if isinstance(each, RuleChange))
+    rules = [*rules, *(rule for rule in changes if isinstance(rule, Rule))]
+    has_bots = any(isinstance(each, BotInflux) for each in interventions)
+    for each in interventions:
+        try:
+            _check_timing(each, dataset, steps)
+            _check_rules(each, rules)
+            _check_targets(each, dataset, has_bots)
+        except SwaysimError as error:
+            raise SwaysimError(f"Intervention '{each.name}': {error}") from None
+
+
+def _check_timing(each: Intervention, dataset: Dataset, steps: int) -> None:
+    timeline = dataset.timeline.resized(steps)
+    start = timeline.step_of(each.start)
+    if start >= steps:
+        as_time = (
+            isinstance(each.start, int) and not timeline.dated and start <= timeline.starts[-1]
+        )
+        hint = f'For the time {start}, write "{start}".' if as_time else "Raise `steps` to project."
+        raise SwaysimError(
+            f"start = {each.start} is past the last step, {steps - 1} "
+            f"({timeline.label(steps - 1)}). {hint}"
+        )
+    if each.end is not None and timeline.step_of(each.end) <= start:
+        raise SwaysimError(f"end = {each.end} leaves no step after start = {each.start}.")
+
+
+def _check_rules(each: Intervention, rules: Sequence[Rule]) -> None:
+    if each.lever and not any(each.lever in rule.levers for rule in rules):
+        name, needs_ties = rules[0].name, each.lever != "field"
+        instead = "dmodd_coupled" if name.startswith("dmodd") and needs_ties else "M4"
+        raise SwaysimError(
+            f"rule {name} {_LACKS[each.lever]}, so {each.kind} could have no effect. "
+            f"Use a rule that has one, such as {instead}."
+        )
+    if isinstance(each, RuleChange) and not isinstance(each.rule, Rule):
+        known = [name for rule in rules for name in rule.values()]
+        if each.rule.fit is not None:
+            raise SwaysimError("a rule with a fit needs its name, as `model`.")
+        for name in each.rule.values:
+            if name not in known:
+                raise SwaysimError(f"no rule here has a parameter '{name}'. {suggest(name, known)}")
+        for rule in rules:
+            each.changed(rule)  # refuses a value out of range
+
+
+def _check_targets(each: Intervention, dataset: Dataset, has_bots: bool) -> None:
+    if getattr(each, "accounts", None) == "bots" and not has_bots:
+        raise SwaysimError("it acts on bots, but its arm has no bot_influx.")
+    if each.lever in ("network", "coupling") and not has_bots and not dataset.network.indices.size:
+        raise SwaysimError(f"the dataset has no ties, so {each.kind} could have no effect.")
+    selector = each.selector
+    if each.control and selector.model_copy(update={"count": None, "share": None}) == Selector():
+        raise SwaysimError("its targets are random already, so it needs no control.")
+    start = min(dataset.timeline.step_of(each.start), dataset.n_steps - 1)
+    # A trigger can fire at any later step.
+    steps = range(start, dataset.n_steps) if each.when else [start]
+    if not any(matches(selector, dataset, step).any() for step in steps):
+        raise SwaysimError(
+            f"its targets match nobody at step {start} ({dataset.timeline.label(start)})."
+        )

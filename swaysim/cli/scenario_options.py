@@ -1,0 +1,36 @@
+"""What the commands that take a scenario share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from swaysim.abm.registry import load_plugin
+
+if TYPE_CHECKING:
+    from swaysim.scenarios.scenario import Scenario
+
+ScenarioName = Annotated[
+    str, Argument(metavar="SCENARIO", help="A scenario file, or a name from `swaysim examples`.")
+]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a key, as in bots.share=0.1. Repeatable."),
+]
+Plugins = Annotated[
+    list[Path] | None,
+    Option(
+        "--plugin",
+        metavar="FILE.py",
+        help="Run this file first, for the rules, interventions and metrics that it registers.",
+    ),
+]
+
+
+def open_scenario(name: str, changes: list[str] | None, plugins: list[Path] | None) -> "Scenario":
+    """Load the plugins, then the scenario with its changes."""
+    from swaysim.scenarios.files import load_scenario, parse_change
+
+    for file in plugins or ():
+        load_plugin(file)
+    return load_scenario(name, dict(map(parse_change, changes or ())))
