@@ -85,9 +85,11 @@ def calibrate(
     pivots: int | None = None,
     replicates: int = REPLICATES,
     seed: int = 0,
+    independent: bool = False,
+    forecasts: bool = True,
     report: bool = True,
 ) -> Fit:
-    """Fit every rule to a dataset, and redo the analyses of both papers on it.
+    """Fit every rule to a dataset, check it, and redo the analyses of both papers on it.
 
     Args:
         dataset: A dataset, or its folder.
@@ -98,6 +100,8 @@ def calibrate(
         pivots: How many nodes the betweenness is estimated from. By default 32 or more.
         replicates: How often each rule is replayed.
         seed: Fixes the folds, the pivots and the simulations. No coefficient depends on it.
+        independent: Declare that a panel's opinions were measured without its network.
+        forecasts: Whether to score each rule's forecasts.
         report: Whether `out` also gets the figures and the report.
 
     Returns:
@@ -106,7 +110,8 @@ def calibrate(
     if out is not None:
         check_writable(out, "fit")
     dataset = as_dataset(dataset)
-    fit = calibrate_dataset(dataset, models, Options(periods, bin_width, pivots, replicates, seed))
+    options = Options(periods, bin_width, pivots, replicates, seed, independent, forecasts)
+    fit = calibrate_dataset(dataset, models, options)
     if out is not None:
         with output_folder(out, "fit") as folder:
             write_fit(fit, folder)

@@ -1,4 +1,4 @@
-"""A whole calibration: the fits, every analysis, and the findings."""
+"""A whole calibration: the fits, the checks, every analysis, and the findings."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,18 +6,21 @@ from dataclasses import replace
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.analyses.everything import Options, analyse
 from swaysim.calibration.analyses.findings import data_notices, findings
+from swaysim.calibration.checks.run import run_checks
 from swaysim.calibration.fits.fit import Fit, fit_rules
 
 
 def calibrate_dataset(dataset: Dataset, models: Iterable[str] | None, options: Options) -> Fit:
-    """A fit that also holds the tables of all analyses, and the findings."""
+    """A fit that also holds the checks, the tables of all analyses, and the findings."""
     options.check(dataset)
     fit = fit_rules(dataset, models, options.bin_width)
+    checks = run_checks(dataset, fit, options.forecasts, options.independent, options.seed)
     tables, left_out = analyse(dataset, fit, options)
-    return replace(
+    fit = replace(
         fit,
-        left_out={**fit.left_out, **left_out},
-        notices=data_notices(dataset),
-        findings=findings(dataset, fit, tables),
-        tables=tables,
+        left_out={**fit.left_out, **checks.left_out, **left_out},
+        checks=checks,
+        notices=(*data_notices(dataset), checks.real_change.sentence),
+        tables={**checks.tables, **tables},
     )
+    return replace(fit, findings=findings(dataset, fit))

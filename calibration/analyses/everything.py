@@ -30,13 +30,15 @@ Tables = dict[str, pd.DataFrame]
 
 @dataclass(frozen=True)
 class Options:
-    """The settings of `calibrate` that analyses read."""
+    """The settings of `calibrate` that the analyses and checks read."""
 
     periods: turnover.Periods | None = None
     bin_width: float | None = None
     pivots: int | None = None
     replicates: int = REPLICATES
     seed: int = 0
+    independent: bool = False
+    forecasts: bool = True
 
     def check(self, dataset: Dataset) -> None:
         """Refuse a bad setting before any long work."""

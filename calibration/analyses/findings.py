@@ -1,6 +1,6 @@
 """The main results of a calibration, in plain sentences."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,13 @@ def listed(items: Iterable[object]) -> str:
     """Items as `a, b and c`."""
     *others, last = map(str, items)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def symbol(parameter: str) -> str:
+    """A parameter as the papers write it, such as `β+` for `beta_plus`."""
+    stem, _, rest = parameter.partition("_")
+    suffix = {"": "", "plus": "+", "minus": "−"}.get(rest, f"_{rest}")
+    return {"beta": "β", "lambda": "λ", "gamma": "γ"}.get(stem, stem) + suffix
 
 
 def percent(share: float) -> str:
@@ -77,6 +84,8 @@ def _against_baseline(ranks: pd.DataFrame) -> Iterator[str]:
         f"{name} predicts best, with {loss}: {percent(best.gain / baseline)} below the "
         f"{baseline:.4f} of M0, the rule with no social influence.{doubt}"
     )
+    if level := list(ranks.index[1:][ranks.level_with_best[1:]].drop("M0", errors="ignore")):
+        yield f"The data cannot tell it from {listed(level)}."
     for loser, row in ranks[ranks.gain < 0].iterrows():
         doubt = "" if row.high < 0 else ", though the gap is within sampling error"
         yield f"{loser} loses to M0, with {row.held_out:.4f}{doubt}."
@@ -86,13 +95,14 @@ def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
     rule, parts = model.rule(pooled=True), []
     for name, error in zip(model.parameters, model.pooled.std_error[0], strict=False):
         value = rule.values()[name]
-        part = f"{name} = {value:.3g} ± {Z * error:.2g}"
+        decimals = int(np.clip(1 - np.floor(np.log10(Z * error + 1e-9)), 0, 6))
+        part = f"{symbol(name)} = {value:.{decimals}f} ± {Z * error:.{decimals}f}"
         if abs(value) <= Z * error:
             part += " (not clearly different from 0)"
         elif model.name in BUILT_IN:
             part += f" ({_MEANINGS[name][value < 0]})"
         parts.append(part)
-    sentence = f"Pooled over all steps, {model.name} has {listed(parts)}."
+    sentence = f"Pooled over all steps, with 95% margins, {model.name} has {listed(parts)}."
     if "network" not in rule.levers:
         return sentence
     rows = transitions(dataset).fitted()
@@ -100,11 +110,25 @@ def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
     agreed, opposed = (
         np.abs((spin > 0) - rule.probability(spin, k, side * spin)).mean() for side in (1, -1)
     )
+    seen = int(rows.count @ (rows.spin * rows.u < -0.5))
+    thin = f" The second figure is an extrapolation: {seen} transitions come near it." * (
+        seen < SOLID_FLIPS
+    )
     return (
         f"{sentence} So a user of median degree (k = {k[0]:.3g}) flips with a chance of "
-        f"{percent(agreed)} a step if all neighbours agree, and {percent(opposed)} if all disagree. "
-        "This is an association: like-minded people also choose each other."
+        f"{percent(agreed)} a step if all neighbours agree, and {percent(opposed)} if none do."
+        f"{thin} This is an association, not proof of influence: like-minded people also "
+        "choose each other."
     )
+
+
+def _noise(fit: Fit) -> str:
+    if fit.checks and fit.checks.use_corrected and fit.checks.corrections:
+        return (
+            " These values describe the flips as they were read, noise included. Scenarios use "
+            "rules corrected for that noise."
+        )
+    return ""
 
 
 def wells(points: pd.DataFrame) -> str:
@@ -142,9 +166,9 @@ def memory(test: pd.DataFrame) -> str:
     )
 
 
-def findings(dataset: Dataset, fit: Fit, tables: Mapping[str, pd.DataFrame]) -> tuple[str, ...]:
+def findings(dataset: Dataset, fit: Fit) -> tuple[str, ...]:
     """A few paragraphs: what the fit rests on, the best rule, its coefficients, and the drift."""
-    found = []
+    found, tables = [], fit.tables
     if fit.heat_baths:
         found.append(_basis(fit))
         best = next(iter(fit.heat_baths))
@@ -153,7 +177,7 @@ def findings(dataset: Dataset, fit: Fit, tables: Mapping[str, pd.DataFrame]) -> 
             best = ranks.index[0]
             found.append(" ".join(_against_baseline(ranks)))
         if fit.flips:
-            found.append(_coefficients(dataset, fit.heat_baths[best]))
+            found.append(_coefficients(dataset, fit.heat_baths[best]) + _noise(fit))
     readers = {"fixed_points": wells, "chapman_kolmogorov": memory}
     found.append(" ".join(read(tables[name]) for name, read in readers.items() if name in tables))
     return tuple(filter(None, found))

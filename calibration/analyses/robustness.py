@@ -18,12 +18,13 @@ from swaysim.calibration.analyses.findings import (
     listed,
     percent,
     ranking,
+    symbol,
 )
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.analyses.ising.losses import model_comparison
 from swaysim.calibration.fits.fit import fit_rules
 from swaysim.calibration.fits.transitions import transitions
-from swaysim.calibration.importing.log import _split_options, import_log
+from swaysim.calibration.importing.log import import_log, split_options
 from swaysim.calibration.importing.threshold import MinWeight, check_min_weight
 from swaysim.calibration.importing.windows import Length, length_text, parse_lengths
 from swaysim.calibration.reading.log import Log, read_log
@@ -86,8 +87,8 @@ def _findings(table: pd.DataFrame) -> Iterator[str]:
     for name in [name for name in ("beta", "lambda_k") if name in done]:
         clear = (done[name] > Z * done[f"{name}_error"]).sum()
         sentences.append(
-            f"M4's {name} runs from {done[name].min():.2f} to {done[name].max():.2f}, and is "
-            f"clearly positive under {clear} of the {len(done)}."
+            f"M4's {symbol(name)} runs from {done[name].min():.2f} to {done[name].max():.2f}, "
+            f"and is clearly positive under {clear} of the {len(done)}."
         )
     yield " ".join(sentences)
     if "attractors" in done:
@@ -116,7 +117,7 @@ def check_robustness(
     if times not in ({"dates"}, {"numbers"}):
         raise SwaysimError("Give at least one window, step and threshold, and not `--window all`.")
     importing = {name: options.pop(name) for name in _IMPORT_OPTIONS if name in options}
-    reading, _ = _split_options(options, already_read=isinstance(log, Log))
+    reading, _ = split_options(options, already_read=isinstance(log, Log))
     importing |= {name: value for name, value in options.items() if name not in reading}
     if not isinstance(log, Log):
         log = read_log(log, times=times.pop(), **reading)

@@ -8,6 +8,7 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import RULES, Rule
 from swaysim.abm.rules.langevin import Resampling
+from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.results import HeatBathFit, Moments, Unsupported
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ class Fit:
         u_range: The lowest and highest u among them.
         models: What was fitted, by the rule's name.
         left_out: Why a rule could not be fitted, or an analysis not made, by its name.
-        real_change: Whether opinions really changed, if `calibrate` checked.
+        checks: Whether change is real, and the corrections for noise, if `calibrate` made this.
         notices: What to know before any result, if `calibrate` made this.
         findings: The main results in plain sentences, if `calibrate` made this.
         tables: Every analysis by name, if `calibrate` has just made this. In a fit folder they
@@ -44,13 +45,18 @@ class Fit:
     u_range: tuple[float, float]
     models: Mapping[str, HeatBathFit | Moments | Resampling]
     left_out: Mapping[str, str]
-    real_change: Mapping[str, Any] | None = None
+    checks: Checks | None = None
     notices: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Fit of {', '.join(self.models)}: {self.flips:,} flips>"
+
+    @property
+    def real_change(self) -> Mapping[str, Any] | None:
+        """The verdict on whether opinions really changed, as `fit.json` holds it."""
+        return self.checks.to_json()["real_change"] if self.checks else None
 
     @property
     def heat_baths(self) -> dict[str, HeatBathFit]:
@@ -72,18 +78,31 @@ class Fit:
             f"This fit holds {', '.join(self.models)}, but not {name}. Calibrate again with it."
         )
 
-    def rule(self, name: str, pooled: bool = False) -> Rule:
+    def rule(self, name: str, pooled: bool = False, corrected: bool | None = None) -> Rule:
         """A runnable rule, such as `fit.rule("M4")`.
 
         Args:
             name: The rule's name.
             pooled: Give a heat-bath rule the pooled coefficients, and not each step's own.
                 The D-MODD rules are always pooled.
+            corrected: Allow for readout noise, so that the rule makes only as much lasting change
+                as the tie split found. Such a rule is pooled. It is the default for a heat-bath
+                rule wherever the checks reached a verdict.
         """
-        model = self.model(name)
-        if isinstance(model, HeatBathFit):
+        model, name = self.model(name), RULES[name].name
+        correction = self.checks.corrections.get(name) if self.checks else None
+        if corrected is None:
+            corrected = bool(correction and self.checks and self.checks.use_corrected)
+        if not isinstance(model, HeatBathFit):
+            if corrected:
+                raise SwaysimError(f"Only heat-bath rules can be corrected for noise, not {name}.")
+            return model.rule(name) if isinstance(model, Moments) else model
+        if not corrected:
             return model.rule(pooled)
-        return model.rule(RULES[name].name) if isinstance(model, Moments) else model
+        if correction is None:
+            why = self.checks.real_change.sentence if self.checks else "Run calibrate to get one."
+            raise SwaysimError(f"This fit has no correction for noise. {why}")
+        return correction.apply(model.rule(pooled=True))
 
     @property
     def coefficients(self) -> "pd.DataFrame":

@@ -10,6 +10,7 @@ import numpy as np
 from swaysim.abm.data.storage import check_format
 from swaysim.abm.files.folders import Location, verify
 from swaysim.abm.rules.langevin import Resampling
+from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.results import Estimates, HeatBathFit, Moments
 
@@ -41,8 +42,9 @@ def write_fit(fit: Fit, folder: Path) -> None:
     """Write `fit.json` and the tables into a folder that `output_folder` gave."""
     from swaysim.abm.files.tables import write_csv
 
-    content = {"format": FORMAT, "swaysim": version("swaysim"), **vars(fit)}
-    del content["tables"]
+    own = {name: value for name, value in vars(fit).items() if name not in ("checks", "tables")}
+    checks = fit.checks.to_json() if fit.checks else {"real_change": None}
+    content = {"format": FORMAT, "swaysim": version("swaysim"), **checks, **own}
     content["models"] = content.pop("models")  # the long part goes last
     text = json.dumps(content, default=_encode, indent=1, allow_nan=False)
     (folder / "fit.json").write_text(text, "utf-8")
@@ -60,9 +62,9 @@ def load_fit(path: Location) -> Fit:
     text = (folder / "fit.json").read_bytes()
     check_format(json.loads(text)["format"], FORMAT, folder)
     content = json.loads(text, object_hook=_decode)
-    del content["format"], content["swaysim"]
-    tuples = {name: tuple(value) for name, value in content.items() if isinstance(value, list)}
-    return Fit(**content | tuples)
+    own = {name: content[name] for name in Fit.__annotations__ if name in content}
+    tuples = {name: tuple(value) for name, value in own.items() if isinstance(value, list)}
+    return Fit(**own | tuples, checks=Checks.from_json(content) if content["real_change"] else None)
 
 
 def as_fit(source: Fit | Location) -> Fit:

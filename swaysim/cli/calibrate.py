@@ -13,7 +13,7 @@ from swaysim.abm.registry import load_plugin
 from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.cli import log_options as log
-from swaysim.cli.data import Directed, Folder, Positive, _with_readout_options
+from swaysim.cli.data import Directed, Folder, Positive, with_readout_options
 
 app = typer.Typer()
 
@@ -67,6 +67,11 @@ def calibrate(
     ] = None,
     replicates: Annotated[int, Option(help="How often each rule is replayed.")] = REPLICATES,
     seed: Annotated[int, Option(help="Fixes the folds, the pivots and the simulations.")] = 0,
+    independent: Annotated[
+        bool,
+        Option("--independent", help="A panel's opinions were measured without its network."),
+    ] = False,
+    forecasts: Annotated[bool, Option(help="Score each rule's forecasts.")] = True,
     report: Annotated[bool, Option(help="Draw the figures and write report.html.")] = True,
     plugin: Annotated[
         list[Path] | None,
@@ -89,13 +94,15 @@ def calibrate(
         pivots=pivots,
         replicates=replicates,
         seed=seed,
+        independent=independent,
+        forecasts=forecasts,
         report=report,
     )
     _say([*fit.notices, *fit.findings], out / "report.html" if report else out)
 
 
 @app.command()
-@_with_readout_options
+@with_readout_options
 def robustness(
     files: log.Files,
     anchors: Annotated[Path, Option(metavar="FILE", help="Users of known stance: user,stance.")],

@@ -21,7 +21,7 @@ from swaysim.viz.calibration.section import Plot, Table
 from swaysim.viz.style import GREY, INK, SERIES
 
 VARIANT_COLOURS = {"data": INK, "dmodd": SERIES[0], "dmodd_eq4": SERIES[1]}
-VARIANT_LABELS = {"data": "Data", "dmodd": "D-MODD with A", "dmodd_eq4": "D-MODD with Eq. 4"}
+VARIANT_LABELS = {"data": "Data", "dmodd": "D-MODD with A", "dmodd_eq4": "D-MODD with Eq.\xa04"}
 ARROW_SPACING = 5  # cells
 
 
@@ -136,6 +136,6 @@ def _potential_plot(results: Results) -> Plot:
 
     reading = (
         f"The steady state shares {density.shared.sum():.0%} of its mass with the data. Turnover, "
-        "trends and sudden jumps all part the two."
+        "trends and sudden jumps can all make the two differ."
     )
     return Plot("potential", reading, [well, steady])

@@ -61,7 +61,7 @@ def _draw(plot: Plot) -> Figure:
         if axes.get_legend() is None:
             handles, labels = axes.get_legend_handles_labels()
             entries |= dict(zip(labels, handles, strict=True))
-    if entries:
+    if len(entries) > 1:
         across = max(1, LEGEND_LETTERS // (8 + max(map(len, entries))))
         lines = -(-len(entries) // across)
         across = -(-len(entries) // lines)

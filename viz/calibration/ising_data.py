@@ -24,7 +24,7 @@ def interval(row: pd.Series, column: str, form: str = "{:.2f}") -> str:
     if pd.isna(row[column]):
         return "–"
     value, low, high = (form.format(row[name]) for name in (column, "low", "high"))
-    return f"{value} [{low}, {high}]"
+    return f"{value}\xa0[{low},\xa0{high}]"
 
 
 def _ends(values: pd.Series) -> tuple[float, float]:

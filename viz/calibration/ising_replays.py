@@ -79,10 +79,10 @@ def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
     gaps, end = errors.magnetization, totals.iloc[-1]
     closest = gaps[list(results.drawn)].idxmin()
     reading = (
-        f"{closest} stays closest to the observed magnetization, {gaps[closest]:.3f} away on "
+        f"Of these, {closest} stays closest to the data, {gaps[closest]:.3f} away on "
         f"average, against {gaps['nobody changes']:.3f} if nobody ever changed. Flips moved the "
-        f"observed one by {end.by_flips:+.2f}, entries by {end.by_entries:+.2f} and exits by "
-        f"{end.by_exits:+.2f}."
+        f"observed magnetization by {end.by_flips:+.2f}, entries by {end.by_entries:+.2f} and "
+        f"exits by {end.by_exits:+.2f}."
     )
     return Plot("magnetization", reading, [paths, split], columns=1)
 
@@ -92,8 +92,9 @@ def replay_section(results: Results) -> Parts:
     errors = results["replay_errors"].set_index("model")
     yield (
         "A replay starts from each user's first observed opinion, and then runs on its own, on the "
-        "recorded ties and with each step's coefficients. Those ties followed the recorded opinions "
-        "and pull a replay toward the data, so agreement here is weaker evidence than a forecast."
+        "recorded ties and with each step's coefficients. Both were shaped by the data "
+        "and pull a replay toward it, so agreement here is weaker evidence than a forecast. "
+        "Recorded ties do not follow a simulated flip, so even the true rule flips too often here."
     )
     yield _response_plot(results)
     yield _flip_plot(results, errors)

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swaysim.abm.rules.base import RULES
-from swaysim.calibration.analyses.findings import listed, ranking
+from swaysim.calibration.analyses.findings import listed, ranking, symbol
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.fits.results import FEW_FLIPS
 from swaysim.viz.calibration.ising_data import OBSERVABLE_LABELS, clear_correlations, interval
@@ -16,6 +16,7 @@ from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.calibration.section import Plot, Table
 from swaysim.viz.style import NEGATIVE, POSITIVE, literal
 
+_ROLES = "Field h", "Social coupling β", "Persistence λ", "Other terms"
 _DASHES = ("-", "--", ":", "-.")
 
 
@@ -24,7 +25,7 @@ def loss_section(results: Results) -> Parts:
     table = results["model_comparison"]
     steps, pooled = ranking(table), table[table.fit == "pooled"].set_index("model")
     yield (
-        "Log-loss is in nats a transition, and lower is better. Held-out losses come from five-fold "
+        "Log-loss is in nats a transition, and lower is better. Held-out losses are from five-fold "
         "cross-validation over users. M0 has no social influence: it is the rule to beat."
     )
     shown = steps[["parameters", "in_sample", "held_out"]].copy()
@@ -37,11 +38,10 @@ def loss_section(results: Results) -> Parts:
 
 
 def _role(results: Results, model: str, parameter: str) -> str:
+    field, coupling, persistence, other = _ROLES
     if results.fit.heat_baths[model].rule().features[parameter].times_u:
-        return "Social coupling β"
-    if parameter in ("h", "h_plus", "h_minus"):
-        return "Field h"
-    return "Persistence λ" if parameter.startswith("lambda") else "Other terms"
+        return coupling
+    return {"h": field, "lambda": persistence}.get(parameter.partition("_")[0], other)
 
 
 def coefficient_section(results: Results) -> Parts:
@@ -58,7 +58,7 @@ def coefficient_section(results: Results) -> Parts:
         models = [part.model.iloc[0] for part in roles[role]]
         for index, (model, part) in enumerate(zip(models, roles[role], strict=True)):
             dashes = _DASHES[models[:index].count(model) % len(_DASHES)]
-            label = literal(f"{model} {part.parameter.iloc[0]}")
+            label = literal(f"{model} {symbol(part.parameter.iloc[0])}")
             over_time(axes, timeline, part, "estimate", colours[model], ls=dashes, label=label)
         label_time(axes, timeline, role)
         across = {"ncols": min(len(models), 7), "columnspacing": 1, "handlelength": 1.6}
@@ -72,14 +72,21 @@ def coefficient_section(results: Results) -> Parts:
         if shrunk
         else f"For {results.best}, all {fitted} steps have enough flips to be fitted by themselves."
     )
-    yield Plot("coefficients", reading, [partial(panel, role) for role in roles], columns=1)
+    yield Plot(
+        "coefficients",
+        reading,
+        [partial(panel, role) for role in _ROLES if role in roles],
+        columns=1,
+    )
 
     rows = [
         {
             "model": model,
-            "rule": RULES[model].summary,
+            "rule": RULES[model].summary.rpartition(": ")[2],
             "estimates": ", ".join(
-                f"{row.parameter} = {row.estimate:.3f} ({row.std_error:.3f})".replace(" ", "\xa0")
+                f"{symbol(row.parameter)} = {row.estimate:.3f} ({row.std_error:.3f})".replace(
+                    " ", "\xa0"
+                )
                 for row in part.itertuples()
             )
             + "".join(f"; {flag}" for flag in part.flag.unique() if flag),
@@ -98,7 +105,7 @@ def topology_section(results: Results) -> Parts:
     """Tables 3 and 4."""
     yield (
         "Pearson's r between each step's estimate and the network's shape, with 95% intervals that "
-        "allow for autocorrelation. Two series that share a trend correlate whatever the cause, and "
+        "allow for autocorrelation. Series that share a trend correlate whatever the cause, and "
         "steps that were shrunk pull r toward 0."
     )
     for name, what in (("persistence", "Persistence"), ("coupling", "The coupling β")):
@@ -138,7 +145,7 @@ def drift_section(results: Results) -> Parts:
             axes.plot(part.magnetization, part.drift, color=colour, label=literal(model))
         axes.set(xlabel="Magnetization m", ylabel="Drift of m", title="If everyone heard everyone")
 
-    start = curves[(curves.model == best) & (curves.magnetization.abs() < 0.05)].drift
-    fate = "would tip toward one camp" if start.iloc[-1] > start.iloc[0] else "would not tip"
-    reading = f"Under {best}, an evenly split and well-mixed population {fate}."
+    rests = curves.magnetization[(curves.model == best) & curves.stable].map("{:.1f}".format)
+    fate = f"settle near m = {' or '.join(rests)}" if len(rests) else "stay as it is"
+    reading = f"Under {best}, a population in which everyone heard everyone would {fate}."
     yield Plot("implied_drift", reading, [by_field, mean_field])

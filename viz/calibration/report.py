@@ -1,4 +1,4 @@
-"""The calibration report: the findings, then both papers redone on one dataset."""
+"""The calibration report: the findings, the checks, then both papers redone on one dataset."""
 
 from pathlib import Path
 
@@ -13,17 +13,18 @@ from swaysim.viz.calibration import (
 )
 from swaysim.viz.calibration.page import write_page
 from swaysim.viz.calibration.results import Results
+from swaysim.viz.checks.sections import check_sections
 
 # A section's title, the analysis that it needs, and what writes it.
 _SECTIONS = (
     ("Which rule predicts best (KI Table 2)", "model_comparison", ising_rules.loss_section),
     ("Coefficients (KI Fig. 4)", "coefficients", ising_rules.coefficient_section),
     ("The data over time (KI Fig. 1)", "opinion_observables", ising_data.over_time_section),
-    ("Persistent users and newcomers (KI Table 1)", "turnover", ising_data.turnover_section),
+    ("Turnover (KI Table 1)", "turnover", ising_data.turnover_section),
     ("Flips by degree (KI Fig. 2)", "flips_by_degree", ising_data.degree_section),
     ("Flips against the network (KI Fig. 3)", "flip_correlations", ising_data.network_section),
     (
-        "Coefficients against the network (KI Tables 3 and 4)",
+        "Coefficients and network (KI Tables 3, 4)",
         "persistence_correlations",
         ising_rules.topology_section,
     ),
@@ -40,11 +41,14 @@ _SECTIONS = (
 def write_report(dataset: Dataset, fit: Fit, folder: Path) -> None:
     """Write `report.html` and `figures/` for a fit that `calibrate` has just made."""
     results = Results(dataset, fit)
-    sections = [results.section(*entry) for entry in _SECTIONS]
+    sections = check_sections(fit.checks, dataset) if fit.checks else []
+    sections += [results.section(*entry) for entry in _SECTIONS]
+    stances = dataset.provenance.get("stances") or {}
+    camps = "".join(f"The {camp} camp is “{stance}”. " for camp, stance in stances.items())
     about = (
-        f"{dataset.n_users:,} users over {dataset.n_steps} steps, which start from {fit.times[0]} to "
-        f"{fit.times[-1]}. KI is the kinetic Ising paper and DM the D-MODD paper: their analyses are "
-        "redone here on this dataset. Each table is also a CSV file beside this page, and each "
-        "figure is in figures/ as SVG and PNG."
+        f"{dataset.n_users:,} users over {dataset.n_steps} steps, which start from {fit.times[0]} "
+        f"to {fit.times[-1]}. {camps}KI is the kinetic Ising paper and DM the D-MODD paper, whose "
+        "analyses are redone here on this dataset. Each table is also a CSV file beside this page, "
+        "and each figure is in figures/ as SVG and PNG."
     )
     write_page(folder, "Calibration report", fit.notices, fit.findings, about, sections)

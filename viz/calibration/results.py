@@ -12,7 +12,7 @@ from swaysim.viz.calibration.marks import rule_colours
 from swaysim.viz.calibration.section import Plot, Section, Table
 
 Parts = Iterator[str | Plot | Table]
-PAPER_RULES = ("M1", "M2", "M3", "M4")
+ALWAYS_DRAWN = ("M0", "M1", "M2", "M3", "M4")
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Results:
 
     @property
     def drawn(self) -> dict[str, str]:
-        """The rules that figures show, with colours: the paper's four, the best and the user's."""
-        wanted = (*PAPER_RULES, self.best)
+        """The rules that figures show, with colours: M0 to M4, the best, and the user's own."""
+        wanted = (*ALWAYS_DRAWN, self.best)
         return rule_colours([n for n in self.fit.heat_baths if n in wanted or n not in BUILT_IN])
 
     def section(self, title: str, needs: str, parts: Callable[["Results"], Parts]) -> Section:

@@ -41,29 +41,60 @@ def drift_curves(fit: Fit, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(table | {"eq4": rule.equation_4(x), "eq4_low": low, "eq4_high": high})
 
 
+def _refined(moments: Moments, first: int, last: int) -> tuple[float, float, float] | None:
+    """The zero of A between two bins, its error and the slope, from a parabola through those near.
+
+    Bins near a divide are thin, so the line between just two of them is noisy.
+    """
+    near = slice(max(first - 1, 0), last + 2)
+    x, errors = moments.x[near], moments.drift_error[near]
+    if len(x) < 4 or not errors.all():
+        return None
+    parabola, covariance = np.polyfit(
+        x - x.mean(), moments.drift[near], 2, w=1 / errors, cov="unscaled"
+    )
+    roots = np.roots(parabola)
+    roots = roots.real[np.isreal(roots)]
+    roots = roots[(moments.x[first] < roots + x.mean()) & (roots + x.mean() < moments.x[last])]
+    if len(roots) != 1:
+        return None
+    powers, slope = np.vander(roots, 3)[0], np.polyval(np.polyder(parabola), roots[0])
+    return roots[0] + x.mean(), np.sqrt(powers @ covariance @ powers) / abs(slope), float(slope)
+
+
 def fixed_points(fit: Fit) -> pd.DataFrame:
     """The zeros of A, with their stability and a 95% interval.
 
     `in_data` is false for a zero that lies past the bins or in a gap between them, and so is only
     interpolated. `significant` is true where A is clearly positive on one side and clearly
-    negative on the other. Where noise makes several zeros there, it marks the middle one.
+    negative on the other. Such a zero is placed by all the bins around it, and stands for any
+    others that noise makes there.
     """
     moments = fitted_moments(fit)
     rule = moments.rule()
     x, stable = rule.fixed_points()
     nudge = 1e-6 * np.ptp(moments.x)
     slope = (rule.empirical_drift(x + nudge) - rule.empirical_drift(x - nudge)) / (2 * nudge)
-    half = Z * np.interp(x, moments.x, moments.drift_error) / np.maximum(np.abs(slope), 1e-12)
-    clear = moments.x[np.abs(moments.drift) > Z * moments.drift_error]
-    significant = np.zeros(len(x), bool)
-    for left, right in pairwise(clear):
-        between = np.flatnonzero((left < x) & (x < right))
+    error = np.interp(x, moments.x, moments.drift_error) / np.maximum(np.abs(slope), 1e-12)
+    in_data = ((moments.left <= x[:, None]) & (x[:, None] <= moments.right)).any(axis=1)
+    significant, kept = np.zeros(len(x), bool), np.ones(len(x), bool)
+    for first, last in pairwise(np.flatnonzero(np.abs(moments.drift) > Z * moments.drift_error)):
+        between = np.flatnonzero((moments.x[first] < x) & (x < moments.x[last]))
         if len(between) % 2:
-            alike = between[::2]
-            significant[alike[len(alike) // 2]] = True
-    in_bin = (moments.left <= x[:, None]) & (x[:, None] <= moments.right)
-    columns = {"x": x, "low": x - half, "high": x + half, "stable": stable, "slope": slope}
-    return pd.DataFrame(columns | {"in_data": in_bin.any(axis=1), "significant": significant})
+            middle = between[len(between) // 4 * 2]  # with the same stability as the first
+            kept[between] = between == middle
+            significant[middle] = True
+            if in_data[middle] and (refined := _refined(moments, first, last)):
+                x[middle], error[middle], slope[middle] = refined
+    columns = {
+        "x": x,
+        "low": x - Z * error,
+        "high": x + Z * error,
+        "stable": stable,
+        "slope": slope,
+    }
+    table = pd.DataFrame(columns | {"in_data": in_data, "significant": significant})
+    return table[kept].reset_index(drop=True)
 
 
 def _potential(moments: Moments, x: np.ndarray) -> np.ndarray:

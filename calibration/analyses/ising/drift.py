@@ -52,8 +52,9 @@ def mean_field_drift(dataset: Dataset, fit: Fit) -> pd.DataFrame:
     """Eq. 13 averaged over a well-mixed population of magnetization m, in which u = m.
 
     It uses the pooled coefficients and the data's degrees, and is the spins' counterpart of A(x).
+    `stable` marks the last point before each attractor.
     """
-    rows, m = tied_transitions(dataset), np.linspace(-1, 1, 81)
+    rows, m = tied_transitions(dataset), np.linspace(-1, 1, 101)
     k, u = np.meshgrid(rows.k_quantiles(np.linspace(0.0025, 0.9975, 200)), m)
     parts = []
     for name in heat_bath_rules(dataset, fit):
@@ -61,5 +62,7 @@ def mean_field_drift(dataset: Dataset, fit: Fit) -> pd.DataFrame:
         for spin in (np.ones_like(k), -np.ones_like(k)):
             share = (1 + spin * u) / 2
             drift += (share * spin_drift(spin, rule.effective_field(spin, k, u))).mean(axis=1)
-        parts.append(pd.DataFrame({"model": name, "magnetization": m, "drift": drift}))
+        stable = np.append((drift[:-1] > 0) & (drift[1:] <= 0), False)
+        columns = {"magnetization": m, "drift": drift, "stable": stable}
+        parts.append(pd.DataFrame({"model": name, **columns}))
     return pd.concat(parts, ignore_index=True)

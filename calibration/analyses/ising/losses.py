@@ -38,6 +38,7 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
     `held_out` is five-fold cross-validation over users. `gain` is M0's held-out loss less the
     rule's, with a 95% interval from the same users' paired losses. `mean_of_steps` is the paper's
     figure: the in-sample loss with each step, and not each transition, counted equally.
+    `level_with_best` marks the rules whose held-out loss is within sampling error of the lowest.
     """
     names, rows = list(heat_bath_rules(dataset, fit)), transitions(dataset).fitted()
     trials = rows.per_user(np.ones_like(rows.count))
@@ -53,25 +54,29 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
         return rows.per_user(losses).reshape(-1, FOLDS, 2)[users, fold[users]]
 
     losses = dict(zip(names, thread_map(user_losses, names), strict=True))
+
+    def lead(better: np.ndarray, worse: np.ndarray) -> tuple[float, float]:
+        """The mean difference in loss, and half its interval."""
+        mean = (worse - better).sum() / n
+        return mean, Z * float(np.linalg.norm(worse - better - mean * trials[users])) / n
+
     table = []
-    for name, model in fit.heat_baths.items():
-        for column, (kind, part) in enumerate(
-            {"per step": model.steps, "pooled": model.pooled}.items()
-        ):
+    for column, kind in enumerate(("per step", "pooled")):
+        held_out = {name: loss[:, column] for name, loss in losses.items()}
+        best = min(held_out.values(), key=np.sum)
+        for name, model in fit.heat_baths.items():
+            part, behind = (model.steps, model.pooled)[column], lead(best, held_out[name])
             row = {
                 "model": name,
                 "fit": kind,
                 "parameters": len(model.parameters) + len(model.shapes),
                 "in_sample": part.log_loss @ part.n / n,
-                "mean_of_steps": part.log_loss[part.n > 0].mean()
-                if part is model.steps
-                else np.nan,
-                "held_out": losses[name][:, column].sum() / n,
+                "mean_of_steps": np.nan if column else part.log_loss[part.n > 0].mean(),
+                "held_out": held_out[name].sum() / n,
+                "level_with_best": behind[0] <= behind[1],
             }
-            if "M0" in losses:
-                gains = (losses["M0"] - losses[name])[:, column]
-                gain = gains.sum() / n
-                half = Z * np.linalg.norm(gains - gain * trials[users]) / n
+            if "M0" in held_out:
+                gain, half = lead(held_out[name], held_out["M0"])
                 row |= {"gain": gain, "low": gain - half, "high": gain + half}
             table.append(row)
     return pd.DataFrame(table)

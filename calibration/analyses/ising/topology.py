@@ -7,6 +7,7 @@ measures work on the core, the users with two or more ties.
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 BUCKETS = 1024
 
@@ -133,4 +134,8 @@ class Topology:
                 # A path of h ties has h − 1 nodes inside it, and one more if it goes on to a leaf.
                 # The pivot's path to itself counts as −1, or as +1 from a leaf: take that back.
                 inside += ((hops + leaf) * (1 + leaves) - 1) @ reached + 1 - 2 * leaf
-        return float(inside / len(pivots) / ((self.size - 1) * (self.size - 2)))
+        # Scale by pairs that are connected, which removes the luck of hitting a large component.
+        component = connected_components(self.graph, connection="strong")[1]
+        others = np.bincount(component)[component] - 1.0
+        total = inside * others.sum() / others[pivots].sum()
+        return float(total / self.size / (self.size - 1) / (self.size - 2))
