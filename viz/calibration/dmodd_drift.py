@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from swaysim.calibration.analyses.findings import listed, wells
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.viz.calibration.ising_data import interval
-from swaysim.viz.calibration.marks import (
+from swaysim.viz.calibration.results import Parts, Results
+from swaysim.viz.report.marks import (
     CAMP_COLOURS,
     band,
     label_time,
@@ -16,8 +17,7 @@ from swaysim.viz.calibration.marks import (
     over_time,
     zero_line,
 )
-from swaysim.viz.calibration.results import Parts, Results
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK, SERIES
 
 VARIANT_COLOURS = {"data": INK, "dmodd": SERIES[0], "dmodd_eq4": SERIES[1]}

@@ -8,9 +8,9 @@ from matplotlib.colors import PowerNorm
 
 from swaysim.calibration.analyses.findings import listed, memory
 from swaysim.viz.calibration.dmodd_drift import VARIANT_COLOURS, VARIANT_LABELS
-from swaysim.viz.calibration.marks import CAMP_COLOURS, band
 from swaysim.viz.calibration.results import Parts, Results
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.marks import CAMP_COLOURS, band
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK
 
 LISTED = 10  # users of each kind on the page. The CSV file has more.

@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swaysim.calibration.analyses.findings import listed, percent
-from swaysim.viz.calibration.marks import as_percent, label_time, log_x, observed, over_time
 from swaysim.viz.calibration.results import Parts, Results
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.marks import as_percent, label_time, log_x, observed, over_time
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import SERIES
 
 OBSERVABLE_LABELS = {

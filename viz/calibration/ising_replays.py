@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swaysim.viz.calibration.ising_data import draw_observed_flips
-from swaysim.viz.calibration.marks import label_time, observed, over_time, zero_line
 from swaysim.viz.calibration.results import Parts, Results
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.marks import label_time, observed, over_time, zero_line
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK, SERIES, literal
 
 _SOURCES = {"one step": "One step ahead of the data", "replay": "Autonomous replay"}

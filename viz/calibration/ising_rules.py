@@ -11,9 +11,9 @@ from swaysim.calibration.analyses.findings import listed, ranking, symbol
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.fits.results import FEW_FLIPS
 from swaysim.viz.calibration.ising_data import OBSERVABLE_LABELS, clear_correlations, interval
-from swaysim.viz.calibration.marks import label_time, over_time, zero_line
 from swaysim.viz.calibration.results import Parts, Results
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.marks import label_time, over_time, zero_line
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import NEGATIVE, POSITIVE, literal
 
 _ROLES = "Field h", "Social coupling β", "Persistence λ", "Other terms"

@@ -11,9 +11,9 @@ from swaysim.viz.calibration import (
     ising_replays,
     ising_rules,
 )
-from swaysim.viz.calibration.page import write_page
 from swaysim.viz.calibration.results import Results
 from swaysim.viz.checks.sections import check_sections
+from swaysim.viz.report.page import write_page
 
 # A section's title, the analysis that it needs, and what writes it.
 _SECTIONS = (

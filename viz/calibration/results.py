@@ -8,8 +8,8 @@ import pandas as pd
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.analyses.findings import BUILT_IN, ranking
 from swaysim.calibration.fits.fit import Fit
-from swaysim.viz.calibration.marks import rule_colours
-from swaysim.viz.calibration.section import Plot, Section, Table
+from swaysim.viz.report.marks import rule_colours
+from swaysim.viz.report.section import Plot, Section, Table
 
 Parts = Iterator[str | Plot | Table]
 ALWAYS_DRAWN = ("M0", "M1", "M2", "M3", "M4")

@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.analyses.robustness import Robustness
-from swaysim.viz.calibration.marks import as_percent, zero_line
-from swaysim.viz.calibration.page import write_page
 from swaysim.viz.calibration.results import Parts
-from swaysim.viz.calibration.section import Plot, Section, Table
+from swaysim.viz.report.marks import as_percent, zero_line
+from swaysim.viz.report.page import write_page
+from swaysim.viz.report.section import Plot, Section, Table
 from swaysim.viz.style import SERIES
 
 _SETTING = ["window", "step", "min_weight"]

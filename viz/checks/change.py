@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.checks.lags import slope_lags
 from swaysim.calibration.checks.results import Checks
-from swaysim.viz.calibration.marks import as_percent, band, zero_line
 from swaysim.viz.calibration.results import Parts
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.marks import as_percent, band, zero_line
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK, POSITIVE
 
 

@@ -9,9 +9,9 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.checks.forecast import MAJORITY, MEMORY, NOBODY
 from swaysim.calibration.checks.past import is_filtered
 from swaysim.calibration.checks.results import Checks
-from swaysim.viz.calibration.marks import as_percent, rule_colours
 from swaysim.viz.calibration.results import Parts
-from swaysim.viz.calibration.section import Plot, Table
+from swaysim.viz.report.marks import as_percent, rule_colours
+from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK, literal
 
 MIN_OUTCOMES = 30  # a bin of the reliability plot with fewer is not drawn

@@ -2,9 +2,9 @@
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.checks.results import Checks
-from swaysim.viz.calibration.section import Section
 from swaysim.viz.checks.change import change_parts, correction_parts, following_parts
 from swaysim.viz.checks.forecasts import forecast_parts
+from swaysim.viz.report.section import Section
 
 
 def check_sections(checks: Checks, dataset: Dataset) -> list[Section]:

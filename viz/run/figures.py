@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from swaysim.scenarios.result import Result
 from swaysim.scenarios.scenario import BASELINE
-from swaysim.viz.calibration.marks import as_percent, band, label_time, over_time, zero_line
+from swaysim.viz.report.marks import as_percent, band, label_time, over_time, zero_line
 from swaysim.viz.style import GREY, INK, SERIES, literal
 
 _ARM_COLOURS = (SERIES[1], SERIES[2], SERIES[3], SERIES[4], SERIES[5], "#332288", "#882255")

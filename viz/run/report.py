@@ -9,8 +9,8 @@ from swaysim.scenarios.files import as_table
 from swaysim.scenarios.result import Result
 from swaysim.scenarios.scenario import BASELINE
 from swaysim.scenarios.wording import number, rule_sentence, ties_sentence, when
-from swaysim.viz.calibration.page import write_page
-from swaysim.viz.calibration.section import Plot, Section, Table
+from swaysim.viz.report.page import write_page
+from swaysim.viz.report.section import Plot, Section, Table
 from swaysim.viz.run import figures
 
 _BANDS = "Lines are means, and bands hold 95% of the replicates."

@@ -1,4 +1,4 @@
-"""The parts of a calibration report, as plain values."""
+"""The parts of a report, as plain values."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swaysim.viz.calibration.drawing import save_plots
-from swaysim.viz.calibration.section import Plot, Section, Table
 from swaysim.viz.page import data_uri, render
+from swaysim.viz.report.drawing import save_plots
+from swaysim.viz.report.section import Plot, Section, Table
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -51,7 +51,7 @@ def write_page(
     images = save_plots(plots, folder / "figures")
     shown = [(section, [_shown(part, images) for part in section.parts]) for section in sections]
     page = render(
-        "calibration.html",
+        "report.html",
         title=title,
         notices=notices,
         findings=findings,

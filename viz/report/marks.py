@@ -1,24 +1,25 @@
 """Marks and axes that several figures share."""
 
+from typing import TypeAlias
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from swaysim.abm.data.timeline import Timeline
-from swaysim.calibration.analyses.findings import BUILT_IN
 from swaysim.viz.style import GREY, INK, NEGATIVE, POSITIVE, SERIES, time_axis
 
 CAMP_COLOURS = {"positive": POSITIVE, "negative": NEGATIVE}
 _RULE_COLOURS = dict(zip(("M4", "M1", "M3", "M2", "M5", "saturating", "M0"), SERIES, strict=True))
 _OWN_COLOURS = ("#332288", "#882255", "#999933")  # from Paul Tol's colour-blind-safe set
 
-Values = pd.Series | np.ndarray
+Values: TypeAlias = pd.Series | np.ndarray
 
 
 def rule_colours(names: list[str]) -> dict[str, str]:
     """A colour for each rule, the same in every figure."""
-    own = [name for name in names if name not in BUILT_IN]
+    own = [name for name in names if name not in _RULE_COLOURS]
     colours = _RULE_COLOURS | {name: _OWN_COLOURS[i % 3] for i, name in enumerate(own)}
     return {name: colours[name] for name in names}
 

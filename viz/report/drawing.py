@@ -1,6 +1,6 @@
 """Laying out a `Plot` and saving it.
 
-Drawing is most of `calibrate` on small data. So margins and label positions are fixed, which
+Drawing is most of a command's time on small data. So margins and label positions are fixed, which
 spares Matplotlib from measuring every label several times over.
 """
 
@@ -16,8 +16,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from swaysim.viz.calibration.section import Plot
 from swaysim.viz.page import svg
+from swaysim.viz.report.section import Plot
 from swaysim.viz.style import figure_style
 
 DPI = 300
@@ -51,7 +51,8 @@ def _draw(plot: Plot) -> Figure:
     """The panels in rows. Labelled lines of panels with no legend share one, above them all."""
     columns = min(plot.columns, len(plot.panels))
     rows, cell = -(-len(plot.panels) // columns), WIDTH / columns
-    figure, entries = Figure((WIDTH, rows * ROW), DPI), {}
+    figure = Figure((WIDTH, rows * ROW), DPI)
+    entries: dict[str, Any] = {}
     width, height = cell - LEFT - RIGHT, ROW - BOTTOM - TOP
     panels = [figure.add_axes((0, 0, width / WIDTH, height / (rows * ROW))) for _ in plot.panels]
     for axes, draw in zip(panels, plot.panels, strict=True):
@@ -65,7 +66,9 @@ def _draw(plot: Plot) -> Figure:
         across = max(1, LEGEND_LETTERS // (8 + max(map(len, entries))))
         lines = -(-len(entries) // across)
         across = -(-len(entries) // lines)
-        figure.legend(entries.values(), entries, loc="upper center", ncols=across, borderpad=0)
+        figure.legend(
+            [*entries.values()], [*entries], loc="upper center", ncols=across, borderpad=0
+        )
         figure.set_figheight(rows * ROW + lines * LEGEND_ROW + 0.05)
     for index, axes in enumerate(panels):
         row, column = divmod(index, columns)
