@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
-from swaysim.calibration.reading.times import DAY, spell
+from swaysim.calibration.reading.times import DAY, HOUR, spell
 
 _MOSTLY_EMPTY = 5  # steps for each one that has rows
+_ROUNDING = 0.05  # of a step
 
 
 @dataclass(frozen=True)
@@ -21,17 +23,19 @@ class Grid:
         first: The first step's time, in that unit.
         spacing: The distance between steps.
         steps: How many there are.
+        slack: By what share of a step a time may fall short of it.
     """
 
     unit: str
     first: float
     spacing: float
     steps: int
+    slack: float = 1e-9
 
     def step_of(self, times: np.ndarray) -> np.ndarray:
         """The step whose period holds each time, or -1."""
         counts = _months(times) if self.unit == "month" else times
-        steps = np.floor(np.round((counts - self.first) / self.spacing, 9))
+        steps = np.floor((counts - self.first) / self.spacing + self.slack)
         return np.where((steps >= 0) & (steps < self.steps), steps, -1).astype(np.int64)
 
     def timeline(self) -> Timeline:
@@ -49,28 +53,14 @@ def _months(moments: np.ndarray) -> np.ndarray:
 
 def find_grid(times: np.ndarray, dated: bool, numbered: bool, file: str) -> Grid:
     """The coarsest grid that holds every time. If times are `numbered` steps, it has spacing 1."""
-    times = counts = np.unique(times)
-    unit, least = "number", 1.0
+    times = np.unique(times)
     if dated:
-        unit, least = "moment", DAY
-        days = np.round((times - times[0]) / DAY)
-        if len(times) > 1 and np.diff(times).min() >= 28 * DAY - DAY / 12 and np.any(days % 7):
-            unit, least, counts = "month", 1.0, _months(times)
-        elif (
-            np.abs(times - times[0] - days * DAY).max()
-            <= DAY / 24
-            < np.diff(times).min(initial=DAY)
-        ):
-            # Local midnight moves by an hour in summer.
-            counts = times.min() + (times - times[0] - days * DAY).min() + days * DAY
-    # In whole ticks, so that 0.1, 0.2 and 0.4 have the spacing 0.1.
-    scale = 1.0 if np.all(counts % 1 == 0) else 1e6
-    ticks = np.round((counts - counts[0]) * scale)
-    spacing = np.gcd.reduce(np.minimum(ticks, 2.0**62).astype(np.int64)) / scale or least
-    if numbered and scale == 1 and not dated:
-        spacing = 1.0
-    steps = round((counts[-1] - counts[0]) / spacing) + 1
-    if steps > _MOSTLY_EMPTY * len(times) + 10:
+        grid = _calendar_grid(times)
+    elif np.any(times % 1):
+        grid = _decimal_grid(times)
+    else:
+        grid = _whole_grid("number", times, 1 if numbered else None)
+    if grid.steps > _MOSTLY_EMPTY * len(times) + 10:
         gaps = np.diff(times)
         close, far = (
             f"{spell(times[at], dated)} to {spell(times[at + 1], dated)}"
@@ -80,4 +70,33 @@ def find_grid(times: np.ndarray, dated: bool, numbered: bool, file: str) -> Grid
             f"The {len(times):,} times in {file} lie on no regular grid: the gaps run from "
             f"{close} up to {far}. Correct a stray time, or number the waves 0, 1, 2, ..."
         )
-    return Grid(unit, float(counts[0]), float(spacing), steps)
+    return grid
+
+
+def _whole_grid(unit: str, counts: np.ndarray, spacing: float | None = None) -> Grid:
+    offsets = np.minimum(counts - counts[0], 2.0**62).astype(np.int64)
+    spacing = spacing or float(np.gcd.reduce(offsets)) or (DAY if unit == "moment" else 1)
+    return Grid(unit, float(counts[0]), spacing, round(offsets[-1] / spacing) + 1)
+
+
+def _decimal_grid(times: np.ndarray) -> Grid:
+    """Times such as 0.1, 0.2 and 0.4, or rounded ones such as 2020.083 for February."""
+    gaps = np.diff(times)
+    if len(gaps) and (steps := np.round(gaps / gaps.min()).sum()):
+        spacing = (times[-1] - times[0]) / steps
+        if np.abs(((times - times[0]) / spacing + 0.5) % 1 - 0.5).max() < _ROUNDING:
+            return Grid("number", float(times[0]), float(spacing), int(steps) + 1, _ROUNDING)
+    ticks = _whole_grid("number", np.round((times - times[0]) * 1e6))
+    return Grid("number", float(times[0]), ticks.spacing / 1e6 if len(gaps) else 1, ticks.steps)
+
+
+def _calendar_grid(times: np.ndarray) -> Grid:
+    months, days = _months(times), np.round((times - times[0]) / DAY)
+    if len(times) > 1 and np.diff(days).min() >= 28 and np.diff(months).min() > 0:
+        same_day = np.ptp(pd.to_datetime(times.astype(np.int64), unit="us").day.to_numpy()) == 0
+        if same_day or np.gcd.reduce(days.astype(np.int64)) < 7:  # not every 4 weeks or 30 days
+            return _whole_grid("month", months)
+    shifts = times - times[0] - days * DAY
+    if np.abs(shifts).max() <= HOUR and np.all(np.diff(days) > 0):
+        times = times[0] + shifts.min() + days * DAY  # local midnight moves by an hour in summer
+    return _whole_grid("moment", times)

@@ -9,9 +9,8 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import MAX_OPINION
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.faults import listing, quote
-from swaysim.calibration.reading.ids import as_text
 from swaysim.calibration.reading.numbers import read_numbers
-from swaysim.calibration.reading.stances import UNKNOWN, order_sides, stance_word
+from swaysim.calibration.reading.stances import order_sides, read_words, stance_word
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +27,11 @@ def read_opinion_column(
     """Read the column. Rows that are neither an opinion nor blank are recorded in `usable`."""
     x = read_numbers(block, "opinion")
     rest = np.flatnonzero(np.isnan(x))
-    written = as_text(block.columns["opinion"].take(pa.array(rest))).dictionary_encode()
-    words = np.array([stance_word(text) for text in written.dictionary.to_pylist()], dtype=object)
-    known = np.array([word not in UNKNOWN for word in words], dtype=bool)
-    codes = written.indices.to_numpy()
     worded = np.zeros(len(x), dtype=bool)
-    worded[rest] = known[codes]
+    words, worded[rest] = read_words(block.columns["opinion"].take(rest))
     if np.count_nonzero(worded & usable) > np.count_nonzero(np.isfinite(x) & usable):
         spelled = np.full(len(x), "", dtype=object)
-        spelled[rest], numeric = words[codes], np.isfinite(x)
+        spelled[rest], numeric = words, np.isfinite(x)
         spelled[numeric] = [stance_word(value) for value in x[numeric]]
         return _from_words(block, spelled, usable & (worded | numeric), neutral, positive)
     bad = usable & (worded | (np.abs(x) > MAX_OPINION))

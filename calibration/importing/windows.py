@@ -130,7 +130,7 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
     if times == "none":
         width = stride = end - start
     dated = log.times == "dates"
-    count = np.floor(round((end - start - width) / stride, 9)) + 1
+    count = np.floor(round(float(end - start - width) / stride, 9)) + 1
     extent = f"The log runs from {spell(start, dated)} to {spell(log.time.max(), dated)}"
     if count < 1:
         raise SwaysimError(f"{extent}, which is shorter than one window. Lower --window {window}.")

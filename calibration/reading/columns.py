@@ -27,6 +27,7 @@ class Layout:
         required: The roles that must be there.
         positions: The roles in a file without a header, by its number of columns.
         flags: The option that chooses a role's column, where there is one.
+        untimed: What to add if a time column is missing.
         chosen: Columns that the user chose, by name or by position from 1.
     """
 
@@ -35,6 +36,7 @@ class Layout:
     required: tuple[str, ...]
     positions: Mapping[int, tuple[str, ...]]
     flags: Mapping[str, str] = field(default_factory=dict)
+    untimed: str = ""
     chosen: Mapping[str, Column] = field(default_factory=dict)
 
     def choose(self, **columns: Column | None) -> "Layout":
@@ -79,12 +81,16 @@ class Layout:
                 found.pop(f"{role}_handle", None)
                 if role == "target":
                     found.pop("retweeted", None)
+        if "stance" in self.required and len(header) == 2 and len(found) == 1:
+            found = (
+                dict.fromkeys(self.required, 1 - sum(found.values())) | found
+            )  # the other column
         for role in self.required:
             if role not in found:
                 flag = f", or choose it with {self.flags[role]}" if role in self.flags else ""
                 raise SwaysimError(
                     f"{file} has no {role} column: its columns are {listing(header, 20)}. "
-                    f"Call it '{role}'{flag}."
+                    f"Call it '{role}'{flag}.{self.untimed * (role == 'time')}"
                 )
         return self._distinct(found, file)
 
@@ -152,6 +158,7 @@ LOG = Layout(
         "source": _SOURCE,
         "target": _TARGET,
         "time": "time timestamp created_at timestamp_utc datetime unixtime ts date year step",
+        "day": "date",
         "weight": "weight",
         "tweet": "tweet_id retweet_id",
         "source_handle": "source_handle retweeter_handle",
@@ -161,6 +168,7 @@ LOG = Layout(
     required=("source", "target", "time"),
     positions={3: ("source", "target", "time")},
     flags={role: f"--{role}" for role in ("source", "target", "time")},
+    untimed=" A log without times can be read as one window, with --window all.",
 )
 PANEL = Layout(
     "panel",
@@ -168,6 +176,7 @@ PANEL = Layout(
     required=("user", "time", "opinion"),
     positions={3: ("user", "time", "opinion")},
     flags={role: f"--{role}" for role in ("user", "time", "opinion")},
+    untimed=" A panel has a row for each user and time: melt one that has a column for each time.",
 )
 EDGES = Layout(
     "edges",

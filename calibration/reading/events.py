@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -113,6 +113,8 @@ def _convert(clock: Clock, block: Block) -> tuple[Block, Rows]:
         author = pc.utf8_trim_whitespace(as_text(block.columns["retweeted"]))
         retweets = ~pc.is_in(author, _NOBODY).to_numpy(zero_copy_only=False)
         block, skipped = block.keep(retweets), len(retweets) - int(retweets.sum())
+    if {"day", "time"} <= block.columns.keys():
+        block = _join_day(block)
     cells, usable = block.columns, np.ones(len(block.lines), dtype=bool)
     part = {"time": clock.read(block, usable) if "time" in cells else np.zeros((1, len(usable)))}
     if "weight" in cells:
@@ -129,6 +131,16 @@ def _convert(clock: Clock, block: Block) -> tuple[Block, Rows]:
     part |= {role: fingerprints(column) for role, column in texts.items()}
     part["line"] = block.lines
     return Block(texts, block.lines, block.faults, block.headings, skipped), part
+
+
+def _join_day(block: Block) -> Block:
+    """Spreadsheets often hold the date in one column, and the time of day in the next."""
+    if not matches(as_text(block.columns["time"][:20]), r"^\s*\d\d?:\d\d").any():
+        return block
+    joined = pc.binary_join_element_wise(
+        *(as_text(block.columns[role]) for role in ("day", "time")), " "
+    )
+    return replace(block, columns=block.columns | {"time": joined})
 
 
 def _with_handles(ids: pa.Array, handles: pa.Array, rows: Rows) -> Accounts:

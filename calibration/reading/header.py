@@ -9,6 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from swaysim.abm.errors import SwaysimError
+from swaysim.calibration.reading.blocks import Chunk
 from swaysim.calibration.reading.columns import Layout
 
 DELIMITERS = "\t;,| "
@@ -54,8 +55,10 @@ def _filled(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def find_shape(lines: list[str], layout: Layout, file: str) -> Shape:
+def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:
     """Work out a file's shape from its first lines."""
+    comments = re.match(rb"(?:(?:[#%].*)?\n)*", head.data)
+    lines = head.before(SAMPLE_LINES + (comments[0].count(b"\n") if comments else 0)).lines()
     body = [
         at
         for at, line in enumerate(lines)
@@ -75,13 +78,14 @@ def find_shape(lines: list[str], layout: Layout, file: str) -> Shape:
     values = (at for at in body if at >= first and any(map(_VALUE.fullmatch, rows[at])))
     start = next(values, len(rows))
     top = max(range(min(start + 5, len(rows))), key=lambda at: layout.known(rows[at]))
-    # One name among values is a user who happens to be called `id`.
-    if layout.known(rows[top]) < (1 if top < start else 2):
+    # Further down, one name is a user who happens to be called `id`.
+    early = top <= first or (top <= start and _filled(rows[top]) > 1)
+    if layout.known(rows[top]) < (1 if early else 2):
         if "time" not in layout.required or start == first:
             konect = lines[0].startswith("%") and "weight" in layout.names
             used = max(at + 1 for row in body for at, cell in enumerate(rows[row]) if cell)
             columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
-            return Shape(delimiter, first, width, columns, [])
+            return Shape(delimiter, body[0], width, columns, [])
         top = max(at for at in body if at < start) if start < len(rows) else first
     return Shape(delimiter, top + 1, len(rows[top]), layout.by_name(rows[top], file), rows[top])
 

@@ -35,12 +35,16 @@ def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> p
         cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
+    if cells.type in (pa.binary(), pa.large_binary()) or pa.types.is_duration(cells.type):
+        return pa.array(map(_as_text, cells.to_pylist()), pa.string())
     if cells.type in (pa.large_string(), pa.string_view(), pa.null()):
         return cells.cast(pa.string())
     return pa.nulls(len(cells), pa.string()) if pa.types.is_nested(cells.type) else cells
 
 
 def _as_text(cell: object) -> str | None:
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
     return str(cell) if pd.api.types.is_scalar(cell) and not pd.isna(cell) else None
 
 

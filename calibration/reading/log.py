@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from io import IOBase
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import coo_array, csr_array
 
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.limits import check_limit
 from swaysim.calibration.reading import MAX_BAD, repeats
 from swaysim.calibration.reading.accounts import Accounts
@@ -118,10 +119,12 @@ def read_log(
         max_bad: The share of a file's rows that may be unusable.
         times: Whether times are `dates` or plain `numbers`. With `none` they are not read.
     """
-    single = isinstance(files, str | pd.DataFrame) or not isinstance(files, Iterable)
+    single = isinstance(files, str | pd.DataFrame | IOBase) or not isinstance(files, Iterable)
     tables: list[Any] = [files] if single else list(files)  # type: ignore[arg-type]
     if not tables:
         raise SwaysimError("There is no log to read: the list of files is empty.")
+    if times not in _HINTS:
+        raise SwaysimError(f"times cannot be '{times}'. {suggest(times, _HINTS)}")
     if times == "none" and (since, until) != (None, None):
         times = "dates"
     layout = LOG.choose(source=source, target=target, time=time, weight=weight, tweet=tweet)

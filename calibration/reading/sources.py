@@ -20,7 +20,7 @@ from swaysim.calibration.reading.blocks import Block, read_chunks
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.delimited import parse_delimited
 from swaysim.calibration.reading.faults import Faults
-from swaysim.calibration.reading.header import SAMPLE_LINES, find_shape
+from swaysim.calibration.reading.header import find_shape
 from swaysim.calibration.reading.ids import to_arrow
 from swaysim.calibration.reading.jsonlines import json_parser
 
@@ -116,11 +116,10 @@ def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
             f"{faults.name} is not UTF-8 text. Save a workbook or UTF-16 text as 'CSV UTF-8'. "
             "A Parquet file must end in .parquet, and a compressed one in .gz, .bz2 or .xz."
         )
-    lines = head.before(SAMPLE_LINES).lines()
-    if {".json", ".jsonl", ".ndjson"} & {*file.suffixes} or lines[0].startswith('{"'):
+    if {".json", ".jsonl", ".ndjson"} & {*file.suffixes} or head.data.startswith(b'{"'):
         parse = json_parser(head, layout, faults)
     else:
-        shape = find_shape(lines, layout, faults.name)
+        shape = find_shape(head, layout, faults.name)
         parse, head = partial(parse_delimited, shape=shape, faults=faults), head.after(shape.skip)
     return (partial(parse, chunk) for chunk in chain([head], chunks))
 

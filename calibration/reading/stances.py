@@ -21,7 +21,7 @@ from swaysim.calibration.reading.numbers import tidy_number
 from swaysim.calibration.reading.sources import Table, read_table
 
 StanceTable: TypeAlias = Table | Mapping[Any, Any] | pd.Series
-UNKNOWN = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "?"}
+_UNKNOWN = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "?"}
 
 
 def stance_word(value: object) -> str:
@@ -31,6 +31,16 @@ def stance_word(value: object) -> str:
         return f"{float(tidy_number(text)):.15g}"
     except ValueError:
         return text
+
+
+def read_words(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Each cell as `stance_word` spells it, and whether it says anything, unlike `n/a`."""
+    written = as_text(cells).dictionary_encode()
+    words = [stance_word(text) for text in written.dictionary.to_pylist()]
+    if "+" in words:  # then a dash is a side, and no blank
+        words = [{"+": "1", "-": "-1"}.get(word, word) for word in words]
+    known, codes = [word not in _UNKNOWN for word in words], written.indices.to_numpy()
+    return np.array(words, dtype=object)[codes], np.array(known, dtype=bool)[codes]
 
 
 def order_sides(words: Iterable[str], positive: object = None) -> tuple[str, str]:
@@ -100,14 +110,11 @@ def read_stances(table: StanceTable, what: str, max_bad: float = MAX_BAD) -> Sta
     if isinstance(table, Mapping | pd.Series):
         table = pd.DataFrame(list(table.items()), columns=["user", "stance"], dtype=object)
     block = read_table(table, replace(STANCES, what=what))
-    written = as_text(block.columns["stance"]).dictionary_encode()
-    words = np.array([stance_word(text) for text in written.dictionary.to_pylist()], dtype=object)
-    codes = written.indices.to_numpy()
-    usable = np.array([word not in UNKNOWN for word in words], dtype=bool)[codes]
+    words, usable = read_words(block.columns["stance"])
     ids, (rows,) = read_ids(block, ["user"], usable)
     warnings = block.faults.settle(usable.sum(), max_bad)
     users, lines = ids.take(rows[usable]), block.lines[usable]
-    return Stances(users, words[codes[usable]], lines, block.faults, warnings)
+    return Stances(users, words[usable], lines, block.faults, warnings)
 
 
 def read_accounts(table: Table | Iterable[object]) -> tuple[pa.Array, list[str]]:

@@ -10,7 +10,7 @@ _BY = "by name or position from 1"
 Files = Annotated[
     list[Path],
     Argument(
-        metavar="FILE...", help="CSV, TSV, space-separated, Parquet or JSON Lines, gzipped or not."
+        metavar="FILE", help="CSV, TSV, space-separated, Parquet or JSON Lines, gzipped or not."
     ),
 ]
 Source = Annotated[str | None, Option(metavar="COL", help=f"Who retweets or listens, {_BY}.")]

@@ -126,7 +126,7 @@ def test_the_order_of_rows_does_not_matter(log):
     ("text", "positive", "left"),
     [
         ("user,stance\nL,Left \nR,right\nL,left\nc,\n", None, -1),
-        ("user,stance\nL,left\nR,right\n", "LEFT", 1),
+        ("user,view\nL,left\nR,right\n", "LEFT", 1),
         ("Our anchors;;\nSide;Note;Account\n10;;L\n9;;R\n", None, 1),
         ("@l\t\u22121\nR\t+1.0\n", None, -1),
     ],

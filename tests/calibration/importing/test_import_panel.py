@@ -30,6 +30,7 @@ def edges(*rows):
         ([-30, 0, 0.25], {}, [-30, 0, 0.25]),
         ([0, 1, NAN], {}, [-1, 1, NAN]),
         ([1, 2, 2], {"positive": 1}, [1, -1, -1]),
+        (["+", "-", ""], {}, [1, -1, NAN]),
         ([True, False, True], {}, [1, -1, 1]),
         ([1, 4, 7], {"neutral": "4"}, [-3, 0, 3]),
         ([1, 7, 7], {"neutral": 4}, [-3, 3, 3]),
@@ -48,6 +49,11 @@ def test_opinions_become_x(values, options, expected):
         ([1990, 1992, 1996], ["1990", "1992", "1994", "1996"]),
         ([0.1, 0.2, 0.4], ["0.1", "0.2", "0.3", "0.4"]),
         (["2020-01-31", "2020-02-29", "2020-04-30"], [f"2020-0{month}-01" for month in "1234"]),
+        ([2020, 2020.083, 2020.25], ["2020", "2020.083333333", "2020.166666667", "2020.25"]),
+        (
+            ["2021-01-01", "2021-01-31", "2021-04-01"],
+            ["2021-01-01", "2021-01-31", "2021-03-02", "2021-04-01"],
+        ),
         ([201911, 201912, 202002], ["2019-11-01", "2019-12-01", "2020-01-01", "2020-02-01"]),
         (["2020Q1", "2020Q2", "2020Q4"], ["2020-01-01", "2020-04-01", "2020-07-01", "2020-10-01"]),
         (
@@ -139,6 +145,12 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
 def test_bad_panels_name_the_cause(table, options, message):
     with pytest.raises(SwaysimError, match=message):
         import_panel(table, **options)
+
+
+def test_a_wide_panel_is_not_taken_for_one_without_a_header(tmp_path):
+    (file := tmp_path / "wide.csv").write_text("user,1,2\na,1,-1\nb,2,-2\n")
+    with pytest.raises(SwaysimError, match="melt"):
+        import_panel(file)
 
 
 def test_one_step_is_imported_with_a_warning():

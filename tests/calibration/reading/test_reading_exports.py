@@ -188,7 +188,7 @@ def test_anchors_by_handle_and_those_that_match_nobody():
 
 
 def test_exclude_drops_retweets_given_and_received(tmp_path):
-    (file := tmp_path / "bots.txt").write_text("# bots\n@bob\n\n404\n")
+    (file := tmp_path / "bots.txt").write_text("# bots\n@bob\n\nuser\n404\n")
     log = read_log(twitwi(POSTS), exclude=file)
     assert named(log) == [("Cy", "Di", T + 5)]
     assert (len(log.users), log.dropped["by --exclude"]) == (2, 2)

@@ -47,6 +47,9 @@ SAVED = {
     "no header": lines("{},{},{}\n"),
     "no header, empty last column": lines("{}\t{}\t{}\t\n"),
     "SNAP": "# Directed graph\n# Nodes: 4, Edges: 3\n" + lines("{} {} {}\n"),
+    "many comments": "# a note\n" * 300 + lines("{} {} {}\n"),
+    "date and time apart": "source,target,date,time\n"
+    + "".join(f"{row[0]},{row[1]},13/09/2020,12:26:4{at}\n" for at, row in enumerate(ROWS)),
     "aligned with blanks": lines("  {}   {}\t{} \n"),
     "header in a comment": "# time target source\n" + lines("{2} {1} {0}\n"),
     "KONECT": "% asym positive\n% 3 4 4\n" + lines("{} {} 1 {}\n"),
