@@ -19,9 +19,10 @@ import pyarrow.csv
 from scipy.sparse import coo_array
 from timing import best_of, compare
 
+from swaysim import synth
 from swaysim.calibration.importing.log import window_graphs
 from swaysim.calibration.importing.windows import cut_windows
-from swaysim.data import read_log
+from swaysim.data import export, import_panel, read_log, to_frames
 
 START, DAY = 1_546_300_800, 86_400
 
@@ -128,6 +129,35 @@ def side_by_side(folder):
     run("60,000, CSV", folder / "small.csv", csv_peers[0], repeats=3)
 
 
+def panel_with_pandas(folder):
+    ids = dict.fromkeys(["user", "source", "target"], "string[pyarrow]")
+    panel = pd.read_csv(folder / "opinions.csv", dtype=ids, usecols=["user", "step", "x"])
+    edges = pd.read_csv(folder / "edges.csv", dtype=ids)
+    x = panel.pivot(index="step", columns="user", values="x")
+    source, target = (x.columns.get_indexer(edges[end]) for end in ("source", "target"))
+    graphs = [
+        coo_array(
+            (rows["weight"], (source[rows.index], target[rows.index])), (x.shape[1],) * 2
+        ).tocsr()
+        for _, rows in edges[(source >= 0) & (target >= 0)].groupby("step")
+    ]
+    return x, [graph + graph.T for graph in graphs]
+
+
+def panels(folder):
+    dataset, out = synth("climate", users=50_000).dataset, folder / "export"
+    frames = to_frames(dataset)
+    size = f"{len(frames.opinions) / 1e6:.1f} M opinions and {len(frames.edges) / 1e6:.1f} M ties"
+    theirs = best_of(
+        lambda: [table.to_csv(folder / "peer.csv", index=False) for table in frames], 1
+    )
+    compare(f"export {size}", best_of(partial(export, dataset, out)), "pandas", theirs)
+    took = best_of(partial(import_panel, out / "opinions.csv", out / "edges.csv"))
+    compare(
+        "import them as a panel", took, "pandas, SciPy", best_of(partial(panel_with_pandas, out))
+    )
+
+
 def at_full_size(folder):
     for retweets, users in ((3_200_000, 70_000), (32_000_000, 700_000)):
         # Another process writes the log: a child's peak memory starts from its parent's.
@@ -159,4 +189,5 @@ if __name__ == "__main__":
         write_log(*sys.argv[1:])
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            (at_full_size if "--full" in sys.argv else side_by_side)(Path(scratch))
+            for part in [at_full_size] if "--full" in sys.argv else [side_by_side, panels]:
+                part(Path(scratch))

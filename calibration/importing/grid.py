@@ -35,8 +35,9 @@ class Grid:
     def step_of(self, times: np.ndarray) -> np.ndarray:
         """The step whose period holds each time, or -1."""
         counts = _months(times) if self.unit == "month" else times
-        steps = np.floor((counts - self.first) / self.spacing + self.slack)
-        return np.where((steps >= 0) & (steps < self.steps), steps, -1).astype(np.int64)
+        steps = (counts - self.first) / self.spacing + self.slack
+        steps[~((steps >= 0) & (steps < self.steps))] = -1
+        return steps.astype(np.int32)
 
     def timeline(self) -> Timeline:
         """Each step's period."""

@@ -1,7 +1,7 @@
 """From opinions that were measured elsewhere, and their network, to a dataset."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -100,7 +100,8 @@ def import_panel(
     x = np.full((grid.steps, len(ids)), np.nan)
     steps, values = grid.step_of(times[known]), opinions.x[known]
     x[steps, users] = values
-    _refuse_conflicts(block.keep(known), x[steps, users] != values, steps * len(ids) + users)
+    if (differs := x[steps, users] != values).any():
+        _refuse_conflict(block.keep(known), differs.argmax(), steps * len(ids) + users)
     repeated = len(values) - int(np.count_nonzero(~np.isnan(x)))
     timeline = grid.timeline()
     if len(empty := np.flatnonzero(np.isnan(x).all(axis=1))):
@@ -166,13 +167,11 @@ def from_frames(
     return import_panel(opinions, edges, anchors=anchors, directed=bool(directed), neutral=0)
 
 
-def _refuse_conflicts(block: Block, differs: np.ndarray, cells: np.ndarray) -> None:
+def _refuse_conflict(block: Block, at: np.intp, cells: np.ndarray) -> NoReturn:
     """A row may be repeated, but one user cannot hold two opinions at one step."""
-    if differs.any():
-        at = differs.argmax()
-        user, time = (quote(block.columns[role][at].as_py()) for role in ("user", "time"))
-        raise SwaysimError(
-            f"{block.faults.at(block.lines[at])}: user {user} at {time} has another opinion on "
-            f"{block.faults.unit} {block.lines[cells == cells[at]][-1]}. Keep one row for each "
-            "user and time."
-        )
+    user, time = (quote(block.columns[role][at].as_py()) for role in ("user", "time"))
+    raise SwaysimError(
+        f"{block.faults.at(block.lines[at])}: user {user} at {time} has another opinion on "
+        f"{block.faults.unit} {block.lines[cells == cells[at]][-1]}. Keep one row for each "
+        "user and time."
+    )

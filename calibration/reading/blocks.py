@@ -42,6 +42,8 @@ class Block:
 
     def keep(self, rows: np.ndarray) -> "Block":
         """The rows where a mask is true."""
+        if rows.all():
+            return self
         columns = {role: cells.filter(rows) for role, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
 
