@@ -21,11 +21,11 @@ def spread(values: np.ndarray) -> Row:
     n = np.count_nonzero(~np.isnan(values), axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(values, axis=-1) / n
-        variance = np.nansum((values - mean[..., None]) ** 2, axis=-1) / (n - 1)
+        error = np.sqrt(np.nansum((values - mean[..., None]) ** 2, axis=-1) / (n - 1) / n)
     low, high = np.percentile(values, [2.5, 97.5], axis=-1)
     if (partly := (n > 0) & (n < values.shape[-1])).any():
         low[partly], high[partly] = np.nanpercentile(values[partly], [2.5, 97.5], axis=-1)
-    return {"effect": mean, "low": low, "high": high, "mc_error": np.sqrt(variance / n)}
+    return {"effect": mean, "low": low, "high": high, "mc_error": error}
 
 
 def trajectory_table(series: Series, first: int = 0) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from swaysim.abm.engine.words import to_mask
 from swaysim.scenarios.interventions.choosing import count_members
 from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.paired import Lockstep
@@ -36,7 +37,7 @@ class ReachLog:
                     course.bots_reached,
                 )
                 self._counts.append(pd.DataFrame(dict(zip(REACH_COLUMNS, values, strict=True))))
-                self._times[key] = self._times.get(key, 0) + np.bitwise_count(reached).astype(int)
+                self._times[key] = self._times.get(key, 0) + to_mask(reached, world.replicates).sum(axis=1)
 
     def counts(self) -> pd.DataFrame:
         """For each intervention and replicate: when it started, and how many it reached."""

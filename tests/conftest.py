@@ -44,3 +44,43 @@ def cli(monkeypatch, capsys):
         return (1, output + code) if isinstance(code, str) else (code or 0, output)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Build a dataset by hand.
+
+    `ties` are (i, j) or (i, j, weight), the same at every step. `x` is each user's opinion, or a
+    row of them for each step, with NaN for an absent user.
+    """
+    import numpy as np
+    from scipy.sparse import csr_array
+
+    from swaysim.abm.data.dataset import Dataset
+    from swaysim.abm.data.network import Network
+    from swaysim.abm.data.timeline import Timeline
+
+    def build(ties, x, steps=None, anchors=None):
+        x = np.array(x, float, ndmin=2)
+        x = np.repeat(x, steps, axis=0) if steps else x
+        users = x.shape[1]
+        graph = np.zeros((users, users))
+        for i, j, *weight in ties:
+            graph[i, j] = graph[j, i] = weight[0] if weight else 1
+        return Dataset(
+            np.array([str(user) for user in range(users)], object),
+            x,
+            Network.of([csr_array(graph)] * len(x)),
+            Timeline.numbered(len(x)),
+            np.zeros(users) if anchors is None else np.array(anchors),
+        )
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def climate():
+    """A small synthetic dataset with turnover, hubs and anchors."""
+    import swaysim
+
+    return swaysim.synth("climate", users=2000, steps=20, seed=3).dataset
