@@ -23,7 +23,7 @@ def _persistence(rule: HeatBath, rows: Transitions) -> tuple[dict[str, float], n
     odd = (terms - design(rule.features, -rows.spin, rows.k, rows.u, rule.shapes)) * own / 2
     even = terms * own - odd
     gram = odd.T * rows.count @ odd + even.T * rows.count @ even
-    mix = np.linalg.lstsq(gram, rows.count * rows.spin @ odd)[0].round(9)
+    mix = np.linalg.lstsq(gram, rows.count * rows.spin @ odd, rcond=None)[0].round(9)
     hold = rows.spin * (terms @ mix)
     if hold.min() > 0:
         return dict(zip(rule.features, mix.tolist(), strict=True)), hold

@@ -90,7 +90,8 @@ def _probability(up: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
     A raw share of 64 would give a rare flip no chance at all, and an infinite log-loss.
     """
-    share, n = np.bitwise_count(up) / MAX_LANES, np.bincount(cells)
+    share = np.einsum("ur->u", to_mask(up, MAX_LANES).view(np.uint8)) / MAX_LANES
+    n = np.bincount(cells)
     mean = (np.bincount(cells, share) + 0.5 / MAX_LANES) / (n + 1 / MAX_LANES)
     away = share - mean[cells]
     chance = mean * (1 - mean) / MAX_LANES
