@@ -17,7 +17,6 @@ from swaysim.abm.data.network import Network
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.files.folders import Location, check_writable
 from swaysim.abm.progress import progress
-from swaysim.abm.threads import thread_map
 from swaysim.calibration.importing.anchoring import doubt_anchors, match_anchors, match_labels
 from swaysim.calibration.importing.losses import check_losses
 from swaysim.calibration.importing.threshold import (
@@ -33,6 +32,7 @@ from swaysim.calibration.importing.windows import (
     cut_windows,
     length_text,
     parse_lengths,
+    spread,
 )
 from swaysim.calibration.opinions.readout import read_opinions
 from swaysim.calibration.opinions.settings import ReadoutSettings
@@ -149,7 +149,7 @@ def import_log(
         users=log.users[users],
         x=x,
         y=y,
-        network=Network.of(thread_map(among_users, range(len(windows)))),
+        network=Network.of(spread(among_users, len(windows), windows.events.sum())),
         timeline=windows.timeline,
         anchors=anchoring.spins[users],
         handles=None if log.handles is None else log.handles[users],
@@ -185,7 +185,7 @@ def window_graphs(
 
     graphs, counts = [], []
     with progress("Windows", len(windows), "window") as bar:
-        for graph, count in thread_map(graph_of, range(len(windows))):
+        for graph, count in spread(graph_of, len(windows), windows.events.sum()):
             graphs.append(graph)
             counts.append(count)
             bar.update()

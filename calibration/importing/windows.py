@@ -5,9 +5,11 @@ slice, however many windows overlap there.
 """
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 from numba import njit
@@ -23,6 +25,8 @@ from swaysim.calibration.reading.log import Log, Times
 from swaysim.calibration.reading.times import DAY, HOUR, SECOND, spell
 
 Length = str | float | timedelta
+Out = TypeVar("Out")
+_ROWS_FOR_THREADS = 300_000
 _SILENT_YEARS = 10
 _UNITS = {
     "s|secs?|seconds?": SECOND,
@@ -114,6 +118,11 @@ class Windows:
         return Retweets(len(order), others, self.spans, offsets, source, target, weight)
 
 
+def spread(work: Callable[[int], Out], count: int, rows: int) -> Iterator[Out]:
+    """`work` for each of `count` windows or slices, on threads if there are rows enough."""
+    return (thread_map if rows > _ROWS_FOR_THREADS else map)(work, range(count))
+
+
 def _total(parts: tuple[Pairs, ...]) -> Pairs:
     half = len(parts) // 2
     return _total(parts[:half]) + _total(parts[half:]) if half else parts[0]
@@ -159,7 +168,7 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
         pairs = Pairs.count(keys[rows], None if weights is None else weights[rows])
         return pairs, pairs.ties()
 
-    directed, undirected = zip(*thread_map(count_slice, range(len(covered))), strict=True)
+    directed, undirected = zip(*spread(count_slice, len(covered), len(log)), strict=True)
     return Windows(
         Timeline(*(bounds.astype(np.int64).astype("datetime64[us]") if dated else bounds)),
         len(log.accounts.ids),

@@ -66,7 +66,9 @@ def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:
     ]
     if not body:
         raise SwaysimError(f"{file} has no rows.")
-    delimiter = max(DELIMITERS, key=lambda mark: _fit(lines, body, mark, layout))
+    sample = "".join(lines)
+    marks = [mark for mark in DELIMITERS if mark in sample or mark == ","]
+    delimiter = max(marks, key=lambda mark: _fit(lines, body, mark, layout))
     rows = [_cells(line, delimiter) for line in lines]
     width = Counter(len(rows[at]) for at in body).most_common(1)[0][0]
 
