@@ -61,11 +61,11 @@ def effects(dataset, rule, interventions, follow_rate=0.0):
     ]
 
 
-def shock(made, dataset, rows):
+def shock(made, dataset, rows, fifth):
     """A shock to a fifth of the positive users, and its effect when the generator is rerun."""
     truth = made.dataset
     hit = (truth.spins[START] > 0) & (truth.anchors == 0)
-    hit &= np.random.default_rng(made.recipe.seed).random(truth.n_users) < 0.2
+    hit &= np.random.default_rng(made.recipe.seed).integers(5, size=truth.n_users) == fifth
     hit &= np.isin(np.arange(truth.n_users), rows[dataset.spins[START] != 0])
 
     def convert(step, x):
@@ -99,10 +99,16 @@ def trial(preset, settings, seed):
     for name, rule in ({"planted": made.rule} | rules).items():
         found = effects(truth if name == "planted" else dataset, rule, NETWORK.values())
         row |= {f"{kind} {name}": effect for kind, effect in zip(NETWORK, found, strict=True)}
-    same, row["shock generator"] = shock(made, dataset, rows)
+    if preset == "frozen":
+        return row
+    # One rerun of the generator is noisy, so three fifths are shocked in turn.
+    shocks, own = zip(*(shock(made, dataset, rows, fifth) for fifth in range(3)), strict=True)
+    row["shock generator"] = np.mean(own)
     for ties, follow_rate in (("recorded", 0.0), ("follow", rate)):
         for name in ("plain", "rescaled"):
-            row[f"shock {name} {ties}"] = effects(dataset, rules[name], [same], follow_rate)[0]
+            row[f"shock {name} {ties}"] = np.mean(
+                effects(dataset, rules[name], shocks, follow_rate)
+            )
             row[f"slope {name} {ties}"] = simulated_rate(split, rules[name], follow_rate)
     return row
 
@@ -129,7 +135,8 @@ def report(case, trials):
         listed = ", ".join(f"{name[5:]} {error:.4f}" for name, error in errors.items())
         print(f"{kind}: planted effect {planted.mean():+.4f}; mean absolute error: {listed}")
     for name in trials.filter(regex="shock .* "):
-        print(f"{name} / generator: {within(trials[name] / trials['shock generator'], 0.3)}")
+        each = within(trials[name] / trials["shock generator"], 0.3)
+        print(f"{name} / generator: of means {mean[name] / mean['shock generator']:.2f}; {each}")
     for name in trials.filter(like="slope "):
         print(f"{name}: {mean[name]:.3%}", flush=True)
 

@@ -102,15 +102,13 @@ def _probability(up: np.ndarray, cells: np.ndarray) -> np.ndarray:
 def _baseline(
     name: str, guesses: np.ndarray, past: Dataset, users: np.ndarray, horizons: Sequence[int]
 ) -> Iterator[Prediction]:
-    """A firm guess, as sure of itself as it has been right before at that lag."""
+    """A firm guess, as sure of itself as it has been right at that lag, or at the longest seen."""
     spins = past.spins * (past.anchors == 0)
     positive = guesses[-1, users] > 0
     for horizon in horizons:
         lag = min(horizon, past.n_steps - 1)
         outcomes = guesses[:-lag] * spins[lag:]
         wrong = (np.count_nonzero(outcomes < 0) + 0.5) / (np.count_nonzero(outcomes) + 1)
-        if lag < horizon:  # a lag not yet seen: errors add up as a Markov chain's would
-            wrong = (1 - max(1 - 2 * wrong, 0) ** (horizon / lag)) / 2
         yield Prediction(name, horizon, np.where(positive, 1 - wrong, wrong), positive * ALL)
 
 

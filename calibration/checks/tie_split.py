@@ -116,9 +116,9 @@ class TieSplit:
     def sums(self, spins: np.ndarray) -> np.ndarray:
         """Covered users × lags × 4: pairs, Δs_A Δs_B / 4, s_A s_B, and changes in `spins`."""
         sums = np.zeros((len(self.users), len(curve_lags(self.dataset.timeline)), 4), np.int32)
-        own = spins.T[self.users]
+        own = np.ascontiguousarray(spins.T[self.users])
         for a, b in self.halves:
-            _add_pairs(*map(np.ascontiguousarray, (a.T, b.T, own)), sums)
+            _add_pairs(a.T.copy(), b.T.copy(), own, sums)
         return sums
 
     @cached_property
@@ -138,7 +138,7 @@ class TieSplit:
     @property
     def followed(self) -> int:
         """How many users are covered at two steps that are one of the slope's lags apart."""
-        return np.count_nonzero(self._sums[:, self.lags - 1, 0].any(axis=1))
+        return int(self._sums[:, self.lags - 1, 0].any(axis=1).sum())
 
     @property
     def agreement(self) -> float:
@@ -149,8 +149,8 @@ class TieSplit:
     @property
     def covered(self) -> float:
         """The share of the dataset's opinions, anchors aside, that some split covers."""
-        opinions = np.count_nonzero(self.dataset.spins * (self.dataset.anchors == 0))
-        return np.count_nonzero(self.halves[:, 0].any(axis=0)) / max(opinions, 1)
+        opinions = int(np.count_nonzero(self.dataset.spins * (self.dataset.anchors == 0)))
+        return int(self.halves[:, 0].any(axis=0).sum()) / max(opinions, 1)
 
     @property
     def observed_flip_rate(self) -> float | None:
@@ -167,8 +167,9 @@ class TieSplit:
         scale = gradient / self._totals[2, lags - 1]
         sums = self._sums[:, lags - 1]
         scores = (sums[..., 1] - self._share(lags) * sums[..., 2]) @ scale
-        # One more user who changed for good, so that seeing none does not mean certainty.
-        unseen = len(self.halves) * lags @ scale
+        # One more typical user who changed for good, so that seeing none does not mean certainty.
+        pairs = self._totals[0, lags - 1] / np.count_nonzero(sums[..., 0], axis=0)
+        unseen = np.minimum(pairs * lags / lags[-1], len(self.halves) * lags) @ scale
         return float(np.sqrt(scores @ scores + unseen**2))
 
     def level(self, lags: np.ndarray) -> Estimate:
@@ -199,13 +200,13 @@ def tie_split(dataset: Dataset, splits: int | None = None) -> TieSplit:
 
     Args:
         dataset: A dataset that was read from a log.
-        splits: How many independent splits to average over. By default 2 to 8, fewer on a
-            larger log, which needs fewer.
+        splits: How many independent splits to average over. By default up to 8, and fewer
+            on a larger log, where one split already covers many users.
     """
     if dataset.retweets is None:
         raise Unsupported("The tie split needs a dataset that was read from a log.")
     if splits is None:
-        splits = int(np.clip(SPLIT_ROWS // max(len(dataset.retweets.source), 1), 2, 8))
+        splits = min(SPLIT_ROWS // (len(dataset.retweets.source) + 1) + 1, 8)
     if not 1 <= splits <= MAX_SPLITS:
         raise SwaysimError(f"splits must lie between 1 and {MAX_SPLITS}, not {splits}.")
     halves = read_halves(dataset, dataset.retweets, splits)

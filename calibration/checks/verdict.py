@@ -16,7 +16,8 @@ _OPEN = "Whether opinions really changed is undetermined"
 
 
 def _percent(share: float) -> str:
-    return f"{round(100 * share, 3) + 0:.3g}%"  # + 0 turns a negative zero into 0
+    """A share as text. An estimate below zero reads as 0%."""
+    return f"{max(0, round(100 * share, 3)):.3g}%"
 
 
 def ready_made(dataset: Dataset, independent: bool) -> RealChange:

@@ -32,7 +32,7 @@ def _draw_split(curve: pd.DataFrame, lags: np.ndarray, axes: Axes) -> None:
         axes.axvspan(lags[0], lags[-1], color=GREY, alpha=0.08, linewidth=0)
     axes.plot(curve.lag, curve.seen, "o-", color=INK, label="Seen to change")
     axes.plot(curve.lag, curve.really, "s-", color=POSITIVE, label="Really changed")
-    band(axes, curve.lag, curve.low, curve.high, POSITIVE)
+    band(axes, curve.lag, curve.low.clip(lower=0), curve.high, POSITIVE)
     _label_lags(axes, "Users who retweet in both halves")
 
 
@@ -105,6 +105,8 @@ def following_parts(checks: Checks, dataset: Dataset) -> Parts:
         "is pulled back. Ties that follow move over at the rate measured here. Scenarios on "
         f'this data use ties = "{"follow" if checks.follow else "recorded"}" by default.'
     )
+    if not checks.real_change.about_people:
+        yield "Real change is not established here, so these converts may be misread users."
     reading = (
         f"The {curve.n.iloc[0]:,} users who changed sides and stayed closed "
         f"{checks.follow_rate:.0%} a step of the gap to the usual agreement with one's ties."
