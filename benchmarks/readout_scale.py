@@ -20,8 +20,8 @@ import swaysim
 # More retweets a tie than the preset has, which gives the papers' 46 a user.
 MAKE = """
 import sys, swaysim
-made = swaysim.synth("climate", users=int(sys.argv[1]), seed=77, activity=(1.2, 1.83), out=sys.argv[2])
-print(len(made.log))
+users, out = int(sys.argv[1]), sys.argv[2]
+print(len(swaysim.synth("climate", users=users, seed=77, activity=(1.2, 1.83), out=out).log))
 """
 
 

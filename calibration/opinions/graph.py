@@ -64,7 +64,7 @@ def anchored_part(graph: csr_array, anchors: np.ndarray) -> Window:
 
 def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
     """A read-only view of one type, since Numba compiles afresh for each kind of array."""
-    view = np.ascontiguousarray(array, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view
 

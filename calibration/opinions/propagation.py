@@ -8,6 +8,8 @@ from swaysim.calibration.opinions.graph import Window, anchored_part
 from swaysim.calibration.opinions.stances import CAMP, as_stances, has_both_camps, hold_stances
 
 _NEIGHBOURS = 0.15  # How much the neighbours' leaning adds to a user's own.
+_STRAYED = 0.25  # Beliefs have strayed if the anchors span less than this share of their split.
+_DIFFUSION_STEPS, _DAMPING = 30, 0.95
 _UNDECIDED = 1e-3  # A leaning this small is zero, to the precision at which the sweeps stop.
 
 
@@ -38,20 +40,41 @@ class Spreader:
         self.window, self.levels = window, _levels(window)
         self.graph = window.matrix(self.levels / TICKS)
         self.degree = np.add.reduceat(self.graph.data, window.indptr[:-1])
+        self.pull = np.sqrt(self.degree)
+        self.pull_around = self.graph @ self.pull
 
     def lean(self, stances: np.ndarray) -> np.ndarray:
         """How one-sided each user's ties are, from about -1 to 1. Ties can outvote an anchor."""
         window, levels, degree = self.window, self.levels, self.degree
-        source = _balanced_source(window, stances, degree)
+        source = _balanced_source(window, stances, self.pull)
         guess = np.sign(first_guess(window.indptr, window.indices, levels, degree, source))
         ties = window.indptr, window.indices, window.reverse, levels, int(levels.max())
         lean = settle(*ties, degree, stances.astype(np.int8), (1 + guess) / 2)
         only = window.only_stance(stances)
         lean = np.where(only, only, lean)
+        around = self._around(lean)
+        split = _gap(around, lean)
+        if split > 0 and _gap(around, stances) < _STRAYED * split:
+            lean = np.where(only, only, self._diffuse(source))
+            around = self._around(lean)
         # A user with one tie to each camp goes with the better connected neighbour. That stays the
         # same from week to week, where the sign of the model's own near-zero evidence does not.
-        pull = np.sqrt(degree)
-        return lean + _NEIGHBOURS * (self.graph @ (pull * lean)) / (self.graph @ pull)
+        return lean + _NEIGHBOURS * around
+
+    def _around(self, lean: np.ndarray) -> np.ndarray:
+        """The mean leaning of each user's neighbours, in which better connected ones count more."""
+        return self.graph @ (self.pull * lean) / self.pull_around
+
+    def _diffuse(self, source: np.ndarray) -> np.ndarray:
+        """Leanings by a linear spread, which is less sharp, but cannot stray from the anchors.
+
+        Beliefs can settle on a stronger split than the camps', such as between all who take part
+        in the debate and a large community that does not. All anchors then lie on one side.
+        """
+        score = np.zeros(len(source))
+        for _ in range(_DIFFUSION_STEPS):
+            score = (source + _DAMPING * (self.graph @ score)) / self.degree
+        return self.graph @ np.sign(score) / self.degree
 
     def opinions(self, stances: np.ndarray) -> np.ndarray:
         """x: the leanings, scaled so that each camp's median lies at ±2."""
@@ -62,6 +85,12 @@ class Spreader:
             if camp.size:
                 x[camp] = CAMP * lean[camp] / abs(np.median(lean[camp]))
         return hold_stances(x, stances)
+
+
+def _gap(values: np.ndarray, sides: np.ndarray) -> float:
+    """The mean value on the positive side less that on the negative. An empty side counts 0."""
+    up, down = ((values * side).sum() / max(side.sum(), 1) for side in (sides > 0, sides < 0))
+    return up - down
 
 
 def _levels(window: Window) -> np.ndarray:
@@ -80,11 +109,11 @@ def _levels(window: Window) -> np.ndarray:
     return np.clip(damped * (TICKS / unit) + 0.5, TICKS / 2, 128 * TICKS).astype(np.int16)
 
 
-def _balanced_source(window: Window, stances: np.ndarray, degree: np.ndarray) -> np.ndarray:
+def _balanced_source(window: Window, stances: np.ndarray, pull: np.ndarray) -> np.ndarray:
     """What each anchor spreads. In a component, both camps' anchors spread the same in all."""
     source = np.zeros(len(stances))
     for stance in (1, -1):
         own = np.flatnonzero(stances == stance)
-        pull, component = np.sqrt(degree[own]), window.component[own]
-        source[own] = stance * pull / np.bincount(component, pull)[component]
+        component = window.component[own]
+        source[own] = stance * pull[own] / np.bincount(component, pull[own])[component]
     return source

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ def measure(
     marks: np.ndarray,
     again: np.ndarray,
     labels: np.ndarray,
-) -> dict[str, float]:
+) -> dict[str, Any]:
     """One window's row. The arrays cover the users whom an anchor reaches.
 
     Args:
@@ -115,8 +116,8 @@ def seed_warning(quality: pd.DataFrame, x: np.ndarray, anchors: np.ndarray) -> s
         return None
     for before, after in pairwise(x):
         product = (before * after)[anchors == 0]
-        flips += np.count_nonzero(product < 0)
-        transitions += np.count_nonzero(np.isfinite(product))
+        flips += (product < 0).sum()
+        transitions += np.isfinite(product).sum()
     if not transitions or noise < flips / transitions / 2:
         return None
     return (

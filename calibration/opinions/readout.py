@@ -122,7 +122,7 @@ def _read_window(
 ) -> _Reading:
     graph = csr_array(graph)
     window = anchored_part(graph, anchors)
-    stances, present = anchors[window.users], np.count_nonzero(np.diff(graph.indptr))
+    stances, present = anchors[window.users], int(np.count_nonzero(np.diff(graph.indptr)))
     unknown = np.full(len(stances), complex(np.nan, np.nan))
     if not has_both_camps(stances):
         return _Reading(present, window.users, unknown, np.zeros_like(stances), unknown)

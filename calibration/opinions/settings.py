@@ -74,7 +74,7 @@ class ReadoutSettings:
                 raise SwaysimError(
                     f"{name} must be a {kind} from {low:,} to {high:,}, not {value}."
                 )
-            object.__setattr__(self, name, int(value) if whole else float(value))
+            object.__setattr__(self, name, (int if whole else float)(getattr(self, name)))
 
     def walks_each(self, users: int) -> int:
         """How many walks start from each user of a graph this large."""

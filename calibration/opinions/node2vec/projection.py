@@ -85,11 +85,11 @@ class Projector:
     def _training_set(self, stances: np.ndarray) -> tuple[np.ndarray, int]:
         """Whom UMAP is fitted on, as a mask, and how many neighbours it gives each."""
         fitted, neighbours = stances != 0, self.settings.umap_neighbors
-        smaller = min(np.count_nonzero(stances > 0), np.count_nonzero(stances < 0))
+        smaller = int(min((stances > 0).sum(), (stances < 0).sum()))
         if self.settings.umap_fit == "everyone":
             fitted[:] = True
         elif smaller < _FEWEST_ANCHORS:
             fitted[:: 1 + len(fitted) // _FILLERS] = True
         else:  # More neighbours than a camp has anchors would pull its users to the other.
             neighbours = min(neighbours, smaller)
-        return fitted, int(min(neighbours, np.count_nonzero(fitted) - 1))
+        return fitted, min(neighbours, int(fitted.sum()) - 1)

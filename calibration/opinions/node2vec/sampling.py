@@ -42,9 +42,9 @@ def alias_table(indptr: np.ndarray, items: np.ndarray, weights: np.ndarray) -> n
 
 
 @inlined
-def below(bits: np.uint64, count: int) -> np.int64:
+def below(bits: np.uint64, count: int) -> int:
     """A whole number under `count`, from the high half of 64 random bits."""
-    return np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32))
+    return int(np.int64(((bits >> np.uint64(32)) * np.uint64(count)) >> np.uint64(32)))
 
 
 @inlined
@@ -54,7 +54,7 @@ def fraction(bits: np.uint64) -> float:
 
 
 @inlined
-def draw(table: np.ndarray, start: int, stop: int, bits: np.uint64) -> np.int64:
+def draw(table: np.ndarray, start: int, stop: int, bits: np.uint64) -> int:
     """An item of the row that fills these slots, from 64 random bits."""
     slot = np.uint64(start + below(bits, stop - start))
-    return np.int64(table[slot, np.uint64(1 + (np.uint32(bits) >= table[slot, 0]))])
+    return int(np.int64(table[slot, np.uint64(1 + (np.uint32(bits) >= table[slot, 0]))]))

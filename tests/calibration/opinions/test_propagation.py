@@ -48,6 +48,14 @@ def test_reads_a_complete_graph_whose_camps_show_in_the_weights_alone(noise):
     assert (np.sign(x) == camp).all()
 
 
+def test_a_large_unrelated_community_does_not_take_the_place_of_a_camp(suite):
+    graph, anchors, camp = suite.planted(0, users=100, ties=60, inside=0.7, skew=0)
+    outsiders = suite.planted(0, users=300, ties=60, inside=0.5, skew=0)[0]
+    bridges = coo_array((np.ones(20), (np.arange(20), 100 + np.arange(20))), (400, 400))
+    x = propagate(block_diag([graph, outsiders]) + bridges + bridges.T, np.pad(anchors, (0, 300)))
+    assert np.mean(np.sign(x[:100]) == camp) > 0.95
+
+
 def test_flickers_no_more_than_a_harmonic_spread_when_nobody_changes(suite):
     truth, signs = synth("frozen", users=6000, steps=8).dataset, []
     for step in range(truth.n_steps):
