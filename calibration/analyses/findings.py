@@ -20,9 +20,9 @@ _MEANINGS = {
     "beta": ("users move toward their neighbours", "users move away from their neighbours"),
     "beta_plus": ("the positive camp follows its neighbours", "the positive camp defies them"),
     "beta_minus": ("the negative camp follows its neighbours", "the negative camp defies them"),
-    "h_plus": ("positive users tend to stay so", "positive users tend to change sides"),
-    "h_minus": ("negative users tend to change sides", "negative users tend to stay so"),
-    "lambda": ("users tend to keep their opinion", "users tend to change sides"),
+    "h_plus": ("at u = 0 a positive user tends to stay", "at u = 0 a positive user tends to flip"),
+    "h_minus": ("at u = 0 a negative user tends to flip", "at u = 0 a negative user tends to stay"),
+    "lambda": ("users tend to keep their opinion", "users are restless"),
     "lambda_k": ("better-connected users are steadier", "better-connected users are less steady"),
 }
 
@@ -73,7 +73,7 @@ def _against_baseline(ranks: pd.DataFrame) -> Iterator[str]:
     if len(ranks) == 1:
         return
     if "M0" not in ranks.index:
-        yield f"{name} predicts best, with {loss}."
+        yield f"Rule {name} predicts best, with {loss}."
         return
     baseline = ranks.held_out["M0"]
     if name == "M0":
@@ -81,7 +81,7 @@ def _against_baseline(ranks: pd.DataFrame) -> Iterator[str]:
         return
     doubt = "" if best.low > 0 else " That lead is within sampling error."
     yield (
-        f"{name} predicts best, with {loss}: {percent(best.gain / baseline)} below the "
+        f"Rule {name} predicts best, with {loss}: {percent(best.gain / baseline)} below the "
         f"{baseline:.4f} of M0, the rule with no social influence.{doubt}"
     )
     if level := list(ranks.index[1:][ranks.level_with_best[1:]].drop("M0", errors="ignore")):
@@ -93,7 +93,8 @@ def _against_baseline(ranks: pd.DataFrame) -> Iterator[str]:
 
 def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
     rule, parts = model.rule(pooled=True), []
-    for name, error in zip(model.parameters, model.pooled.std_error[0], strict=False):
+    errors = np.sqrt(np.diag(model.pooled.covariance[0]))  # at the fitted shapes
+    for name, error in zip(model.parameters, errors, strict=True):
         value = rule.values()[name]
         decimals = int(np.clip(1 - np.floor(np.log10(Z * error + 1e-9)), 0, 6))
         part = f"{symbol(name)} = {value:.{decimals}f} ± {Z * error:.{decimals}f}"
@@ -102,7 +103,8 @@ def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
         elif model.name in BUILT_IN:
             part += f" ({_MEANINGS[name][value < 0]})"
         parts.append(part)
-    sentence = f"Pooled over all steps, with 95% margins, {model.name} has {listed(parts)}."
+    shapes = "".join(f" at {name} = {value:.3g}" for name, value in model.shapes.items())
+    sentence = f"Pooled over all steps, with 95% margins, {model.name}{shapes} has {listed(parts)}."
     if "network" not in rule.levers:
         return sentence
     rows = transitions(dataset).fitted()
@@ -110,15 +112,13 @@ def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
     agreed, opposed = (
         np.abs((spin > 0) - rule.probability(spin, k, side * spin)).mean() for side in (1, -1)
     )
-    seen = int(rows.count @ (rows.spin * rows.u < -0.5))
-    thin = f" The second figure is an extrapolation: {seen} transitions come near it." * (
-        seen < SOLID_FLIPS
-    )
+    seen = int(rows.count @ (rows.spin * rows.u < 0))
+    thin = f" The second is an extrapolation: most disagree in only {seen} of the transitions."
     return (
         f"{sentence} So a user of median degree (k = {k[0]:.3g}) flips with a chance of "
         f"{percent(agreed)} a step if all neighbours agree, and {percent(opposed)} if none do."
-        f"{thin} This is an association, not proof of influence: like-minded people also "
-        "choose each other."
+        f"{thin * (seen < SOLID_FLIPS)} This is an association, not proof of influence: "
+        "like-minded people also choose each other."
     )
 
 

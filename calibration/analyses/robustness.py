@@ -23,6 +23,7 @@ from swaysim.calibration.analyses.findings import (
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.analyses.ising.losses import model_comparison
 from swaysim.calibration.fits.fit import fit_rules
+from swaysim.calibration.fits.fitting import one_blas_thread
 from swaysim.calibration.fits.transitions import transitions
 from swaysim.calibration.importing.log import import_log, split_options
 from swaysim.calibration.importing.threshold import MinWeight, check_min_weight
@@ -74,27 +75,30 @@ def _measure(dataset: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
     return row, fit.drift_diffusion
 
 
+def _tally(values: pd.Series) -> str:
+    counts = values.value_counts().items()
+    return listed(f"{value} in {n} setting{'s' * (n > 1)}" for value, n in counts)
+
+
 def _findings(table: pd.DataFrame) -> Iterator[str]:
     done = table[table.left_out == ""]
     thin = (done.flips < SOLID_FLIPS).sum()
     yield f"{len(done)} of the {len(table)} settings gave a result." + (
         f" {thin} of them rest on fewer than {SOLID_FLIPS} flips." * bool(thin)
     )
-    if len(wins := done.best.value_counts()):
-        yield f"The best rule is {listed(f'{name} under {n}' for name, n in wins.items())} of them."
+    if done.best.notna().any():
+        yield f"The best rule is {_tally(done.best)}."
     span = f"{percent(done.flip_rate.min())} to {percent(done.flip_rate.max())}"
     sentences = [f"The flip rate runs from {span} a step."]
     for name in [name for name in ("beta", "lambda_k") if name in done]:
         clear = (done[name] > Z * done[f"{name}_error"]).sum()
         sentences.append(
             f"M4's {symbol(name)} runs from {done[name].min():.2f} to {done[name].max():.2f}, "
-            f"and is clearly positive under {clear} of the {len(done)}."
+            f"and is clearly positive in {clear} of the {len(done)}."
         )
     yield " ".join(sentences)
     if "attractors" in done:
-        counts = done.attractors.value_counts().items()
-        found = listed(f"{wells:.0f} under {n}" for wells, n in counts)
-        yield f"The number of clear attractors of x is {found} of the settings."
+        yield f"The number of clear attractors of x is {_tally(done.attractors)}."
 
 
 def _several(values: Any) -> list[Any]:
@@ -123,7 +127,7 @@ def check_robustness(
         log = read_log(log, times=times.pop(), **reading)
 
     rows, curves, notices = [], [], []
-    with progress("Settings", len(grid), "setting") as bar:
+    with one_blas_thread(), progress("Settings", len(grid), "setting") as bar:
         for window, step, weight in grid:
             setting = {"window": length_text(window), "step": length_text(step)}
             setting["min_weight"] = str(weight)

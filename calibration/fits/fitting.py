@@ -5,6 +5,8 @@ from functools import cache, partial
 from operator import call
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.registry import load_installed_plugins
@@ -22,6 +24,11 @@ _CONTINUOUS: dict[str, Callable[[langevin.BinnedMoves], Any]] = {
     "dmodd_coupled": langevin.fit_coupled,
     "dmodd_kernel": langevin.fit_resampling,
 }
+
+
+def one_blas_thread() -> threadpool_limits:
+    """Within this, BLAS starts no threads. They would spin on short products, beside our own."""
+    return threadpool_limits(1, "blas")
 
 
 def attempt(work: Callable[[], Any]) -> Any:
@@ -70,7 +77,8 @@ def fit_models(
     continuous = [kind.name for kind in kinds if kind.name in _CONTINUOUS]
     jobs = [partial(_fit_continuous, dataset, continuous, bin_width)]
     jobs += [partial(spin_job, kind) for kind in kinds if isinstance(kind, HeatBathKind)]
-    done = {name: result for part in thread_map(call, jobs) for name, result in part.items()}
+    with one_blas_thread():
+        done = {name: result for part in thread_map(call, jobs) for name, result in part.items()}
     results = {kind.name: done[kind.name] for kind in kinds}
     left_out = {name: str(why) for name, why in results.items() if isinstance(why, Unsupported)}
     if len(left_out) == len(results):

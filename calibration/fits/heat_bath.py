@@ -54,10 +54,11 @@ def _separated(solution: Solution) -> np.ndarray:
 def fit_pooled(
     terms: np.ndarray, rows: Transitions, start: np.ndarray | float = 0.0
 ) -> tuple[Solution, bool]:
-    """One fit of all rows, and whether it was separated and so needed a weak prior."""
-    solution = fit_logistic(terms, rows.up, rows.count, start=start)
-    if not _separated(solution)[0]:
-        return solution, False
+    """One fit of all rows, and whether it is shrunk toward 0: if separated or short of flips."""
+    if rows.count @ rows.flipped >= FEW_FLIPS:
+        solution = fit_logistic(terms, rows.up, rows.count, start=start)
+        if not _separated(solution)[0]:
+            return solution, False
     return fit_logistic(terms, rows.up, rows.count, precision=POOLED_PRIOR**-2), True
 
 
@@ -120,19 +121,19 @@ def fit_shapes(
 
 
 def _pooled_covariance(
-    terms: np.ndarray, field: np.ndarray, rows: Transitions, separated: bool
+    terms: np.ndarray, field: np.ndarray, rows: Transitions, shrunk: bool
 ) -> np.ndarray:
     """The sandwich estimate, clustered by user, with no small-sample correction.
 
-    A separated fit has almost no residuals, so the sandwich would claim certainty. It gets the
-    curvature of the loss and its prior instead.
+    A fit that was shrunk has almost no residuals, so the sandwich would claim certainty. It gets
+    the curvature of the loss and its prior instead.
     """
     probability = sigmoid(field)
     information = terms.T * (rows.count * probability * (1 - probability)) @ terms
-    weak = separated or np.linalg.eigvalsh(information)[0] < MAX_ERROR**-2
+    weak = shrunk or np.linalg.eigvalsh(information)[0] < MAX_ERROR**-2
     prior = np.eye(len(information)) * POOLED_PRIOR**-2 * weak  # a shape may be ill determined
     bread = np.linalg.inv(information + prior)
-    if separated:
+    if shrunk:
         return bread
     scores = rows.per_user(terms * (rows.up - probability)[:, None])
     return bread @ (scores.T @ scores + prior) @ bread
@@ -149,16 +150,21 @@ def fit_heat_bath(kind: HeatBathKind, rows: Transitions) -> HeatBathFit:
     shapes = fit_shapes(kind.features, rows)
     terms = Terms.of(kind.features, rows, shapes)
     scale, squared_scale = terms.scale, np.outer(terms.scale, terms.scale)
-    whole, separated = fit_pooled(terms.values, rows)
+    whole, shrunk = fit_pooled(terms.values, rows)
     field = terms.values @ whole.coefficients[0]
-    covariance = _pooled_covariance(terms.values, field, rows, separated) / squared_scale
+    covariance = _pooled_covariance(terms.values, field, rows, shrunk) / squared_scale
     errors = _errors(covariance)
     if shapes:
         slopes = _shape_terms(kind.features, rows, shapes, whole.coefficients[0] / scale)
-        joint = _pooled_covariance(np.hstack([terms.values, slopes]), field, rows, separated)
+        joint = _pooled_covariance(np.hstack([terms.values, slopes]), field, rows, shrunk)
         errors = _errors(joint) * [*1 / scale, *shapes.values()]
 
     n, flips = (rows.per_step(value).round().astype(int) for value in (1.0, rows.flipped))
+    doubts = {
+        "few flips": flips.sum() < FEW_FLIPS,
+        "separated": shrunk,
+        "shape undetermined": (errors[len(scale) :] > list(shapes.values())).any(),
+    }
     pooled = Estimates(
         whole.coefficients / scale,
         covariance[None],
@@ -166,7 +172,7 @@ def fit_heat_bath(kind: HeatBathKind, rows: Transitions) -> HeatBathFit:
         whole.loss / n.sum(),
         n.sum(keepdims=True),
         flips.sum(keepdims=True),
-        np.array(["separated" if separated else "few flips" if flips.sum() < FEW_FLIPS else ""]),
+        np.array([next((flag for flag, raised in doubts.items() if raised), "")]),
     )
     each, flags = fit_steps(terms.values, rows, whole.coefficients)
     covariances = np.linalg.inv(each.information) / squared_scale

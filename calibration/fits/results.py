@@ -29,7 +29,7 @@ class Estimates:
         log_loss: The mean in-sample log-loss in nats, or 0 where there is no data.
         n: How many transitions each row rests on.
         flips: How many of them are flips.
-        flag: Empty, `few flips`, `separated` or `no data`.
+        flag: Empty, `few flips`, `separated`, `no data` or `shape undetermined`.
     """
 
     coefficients: np.ndarray

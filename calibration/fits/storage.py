@@ -63,8 +63,8 @@ def load_fit(path: Location) -> Fit:
     check_format(json.loads(text)["format"], FORMAT, folder)
     content = json.loads(text, object_hook=_decode)
     own = {name: content[name] for name in Fit.__annotations__ if name in content}
-    tuples = {name: tuple(value) for name, value in own.items() if isinstance(value, list)}
-    return Fit(**own | tuples, checks=Checks.from_json(content) if content["real_change"] else None)
+    own |= {name: tuple(value) for name, value in own.items() if isinstance(value, list)}
+    return Fit(**own, checks=Checks.from_json(content) if content["real_change"] else None)
 
 
 def as_fit(source: Fit | Location) -> Fit:

@@ -86,7 +86,9 @@ class Transitions:
 
     def k_quantiles(self, levels: np.ndarray) -> np.ndarray:
         """Quantiles of k over the transitions."""
-        return np.quantile(self.k, levels, weights=self.count, method="inverted_cdf")
+        order = np.argsort(self.k)
+        ranks = self.count[order].cumsum()
+        return self.k[order][np.searchsorted(ranks, levels * ranks[-1])]
 
     def per_step(self, values: np.ndarray | float = 1.0) -> np.ndarray:
         """The sum of a value of each row over each step's transitions."""

@@ -128,13 +128,26 @@ def robustness(
     """Import and fit a log under several windows, steps and thresholds, and compare them."""
     from swaysim import analysis
 
-    grid = {
-        "windows": _items(window or WINDOWS),
-        "steps": _items(step or STEPS),
-        "min_weights": _items(min_weight or MIN_WEIGHTS),
-    }
-    columns = {"source": source, "target": target, "time": time, "weight": weight, "tweet": tweet}
-    rows = {"dates": dates, "since": since, "until": until, "exclude": exclude, "max_bad": max_bad}
-    importing = {"min_windows": min_windows, "positive": positive, "directed": directed}
-    result = analysis.robustness(files, anchors, out, **grid | columns | rows | importing | readout)
+    result = analysis.robustness(
+        files,
+        anchors,
+        out,
+        windows=_items(window or WINDOWS),
+        steps=_items(step or STEPS),
+        min_weights=_items(min_weight or MIN_WEIGHTS),
+        min_windows=min_windows,
+        positive=positive,
+        source=source,
+        target=target,
+        time=time,
+        weight=weight,
+        tweet=tweet,
+        dates=dates,
+        since=since,
+        until=until,
+        exclude=exclude,
+        max_bad=max_bad,
+        directed=directed,
+        **readout,
+    )
     _say([*result.notices, *result.findings], out / "report.html")

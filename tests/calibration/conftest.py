@@ -44,6 +44,7 @@ def autoregression():
 
 @pytest.fixture(scope="session")
 def climate():
+    """Ten times the size of the top-level fixture of this name, since fits need flips."""
     return swaysim.synth("climate", users=20_000, seed=3).dataset
 
 

@@ -46,7 +46,7 @@ def _flip_plot(results: Results, errors: pd.DataFrame) -> Plot:
 
     def panel(source: str, axes: Axes) -> None:
         _draw_rules(axes, results, table, source, "k", "flip_rate")
-        draw_observed_flips(axes, table)
+        draw_observed_flips(axes, table[table.source.isin(["observed", source])])
 
     drawn = errors.loc[list(results.drawn)]
     reading = (

@@ -14,8 +14,9 @@ from swaysim.viz.report.page import write_page
 from swaysim.viz.report.section import Plot, Section, Table
 from swaysim.viz.style import SERIES
 
+_WELLS = {"lowest": "lower well", "highest": "upper well"}
 _SETTING = ["window", "step", "min_weight"]
-_LABELS = {"flip_rate": "Flip rate a step", "beta": "M4's β", "lambda_k": "M4's λ_k"}
+_LABELS = {"flip_rate": "Flip rate a step", "beta": "M4's β", "lambda_k": "M4's λₖ"}
 
 
 def _settings(table: pd.DataFrame) -> Parts:
@@ -41,7 +42,7 @@ def _settings(table: pd.DataFrame) -> Parts:
     yield Plot("settings", reading, [partial(panel, name) for name in _LABELS if name in done])
     shown = [*_SETTING, "users", "flips", "best", *_LABELS, "lowest", "highest"]
     caption = "The best rule on held-out users, M4's pooled coefficients, and the outer attractors."
-    yield Table(caption, done.filter(shown))
+    yield Table(caption, done.filter(shown).rename(columns=_LABELS | _WELLS))
     for row in table[table.left_out != ""].itertuples():
         yield f"Window {row.window}, step {row.step}, weight {row.min_weight}: {row.left_out}"
 

@@ -76,9 +76,10 @@ def fixed_points(fit: Fit) -> pd.DataFrame:
     nudge = 1e-6 * np.ptp(moments.x)
     slope = (rule.empirical_drift(x + nudge) - rule.empirical_drift(x - nudge)) / (2 * nudge)
     error = np.interp(x, moments.x, moments.drift_error) / np.maximum(np.abs(slope), 1e-12)
-    in_data = ((moments.left <= x[:, None]) & (x[:, None] <= moments.right)).any(axis=1)
+    in_data = np.array([((moments.left <= at) & (at <= moments.right)).any() for at in x])
     significant, kept = np.zeros(len(x), bool), np.ones(len(x), bool)
-    for first, last in pairwise(np.flatnonzero(np.abs(moments.drift) > Z * moments.drift_error)):
+    clear = np.flatnonzero(np.abs(moments.drift) > Z * moments.drift_error)
+    for first, last in pairwise(clear.tolist()):
         between = np.flatnonzero((moments.x[first] < x) & (x < moments.x[last]))
         if len(between) % 2:
             middle = between[len(between) // 4 * 2]  # with the same stability as the first

@@ -10,6 +10,7 @@ from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.analyses.ising.responses import heat_bath_rules
 from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.fits.fitting import one_blas_thread
 from swaysim.calibration.fits.heat_bath import Terms, fit_pooled, fit_shapes, fit_steps
 from swaysim.calibration.fits.logistic import log_loss
 from swaysim.calibration.fits.results import HeatBathFit, Unsupported
@@ -53,7 +54,8 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
         losses = np.hstack([_held_out_losses(fit.heat_baths[name], rows, part) for part in held])
         return rows.per_user(losses).reshape(-1, FOLDS, 2)[users, fold[users]]
 
-    losses = dict(zip(names, thread_map(user_losses, names), strict=True))
+    with one_blas_thread():
+        losses = dict(zip(names, thread_map(user_losses, names), strict=True))
 
     def lead(better: np.ndarray, worse: np.ndarray) -> tuple[float, float]:
         """The mean difference in loss, and half its interval."""

@@ -64,9 +64,9 @@ def _replay(dataset: Dataset, rule: Rule, replicates: int, seed: int) -> list[pd
             before, u = world.up[users], world.view().u[tied, :lanes].ravel()
             world.advance()
             # A replay has the data's users and ties, so a user's k is that of its row in the data.
-            flips += np.bincount(
-                row, np.bitwise_count((before ^ world.up[users]) & world.everyone), len(flips)
-            )
+            changed = before ^ world.up[users]
+            some = np.flatnonzero(changed != 0)
+            flips += np.bincount(row[some], to_mask(changed[some], count).sum(axis=1), len(flips))
             up, bins = to_mask(world.up[tied], min(lanes, count)).ravel(), field_bin(u)
             response += [np.bincount(bins, weight, FIELD_BINS) for weight in (None, u, up)]
             path.append(magnetization(world.view()))

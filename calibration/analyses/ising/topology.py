@@ -133,7 +133,7 @@ class Topology:
                 reached = hops >= 0
                 # A path of h ties has h − 1 nodes inside it, and one more if it goes on to a leaf.
                 # The pivot's path to itself counts as −1, or as +1 from a leaf: take that back.
-                inside += ((hops + leaf) * (1 + leaves) - 1) @ reached + 1 - 2 * leaf
+                inside += (((hops + leaf) * (1 + leaves) - 1) * reached).sum() + 1 - 2 * leaf
         # Scale by pairs that are connected, which removes the luck of hitting a large component.
         component = connected_components(self.graph, connection="strong")[1]
         others = np.bincount(component)[component] - 1.0

@@ -103,7 +103,7 @@ def test_nobody_flipping_gives_finite_flagged_estimates(make_dataset):
     pooled = fit.coefficients.query("step == 'all' and model == 'M3'").set_index("parameter")
     assert fit.flips == 0
     assert np.isfinite(fit.coefficients[["estimate", "std_error"]]).all(axis=None)
-    assert set(pooled.flag) == {"separated"}
+    assert set(pooled.flag) == {"few flips"}
     assert pooled.estimate["lambda"] > 5 and pooled.std_error["lambda"] > 1
 
 
@@ -166,3 +166,13 @@ def test_without_ties_only_m0_is_fitted(make_dataset):
     for name, reason in {"M4": "has a tie", "dmodd": "two values", "voter": "not fitted"}.items():
         with pytest.raises(swaysim.SwaysimError, match=reason):
             fit.rule(name)
+
+
+def test_a_separated_step_is_shrunk_toward_the_pooled_fit(make_dataset):
+    rng = np.random.default_rng(0)
+    x = rng.choice([-1, 1], (4, 400))
+    graph = make_dataset(x, ties=0.02).network[0]
+    x[3] = np.where(graph @ x[2] > 0, 1, -1)  # the last step follows the majority without fail
+    model = fit_rules(make_dataset(x, graph), ["M1"]).heat_baths["M1"]
+    assert model.steps.flag.tolist() == ["", "", "separated"]
+    assert model.pooled.coefficients[0, 1] < model.steps.coefficients[2, 1] < 30
