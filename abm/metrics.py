@@ -83,7 +83,7 @@ def lasting_conversions(view: "View") -> np.ndarray:
     converted = np.where(world.first_x > 0, ~world.up, world.up) & view.who
     for earlier in world.earlier:
         converted &= ~(earlier ^ world.up)
-    return ratio(world.view(converted).sums.users, view.sums.users)
+    return ratio(view.within(converted).sums.users, view.sums.users)
 
 
 @metric

@@ -25,7 +25,7 @@ def _members(group: Group, world: World) -> np.ndarray:
     later = selector.by == "random" and selector.sized
     for step in range(dataset.n_steps):
         new = dataset.first_seen == step
-        if not selector.sized and selector.by == "random" or (later and step):
+        if (not selector.sized and selector.by == "random") or (later and step):
             picked = new & matches(selector, dataset, step)
             found[picked] = world.everyone
         else:

@@ -56,11 +56,10 @@ class Lockstep:
         self._part()
 
     def _row(self, view: View) -> Row:
-        world, names = view.world, self.plan.scenario.all_metrics
+        names = self.plan.scenario.all_metrics
         row = measure(view, names)
         for group in self.plan.groups:
-            within = members(group, world)
-            values = measure(world.view(view.who & within, view.who_before & within), names)
+            values = measure(view.within(members(group, view.world)), names)
             row |= {f"{name}[{group.name}]": value for name, value in values.items()}
         return row
 
@@ -70,16 +69,13 @@ class Lockstep:
         A difference is over the humans present in both arms: removal is not persuasion. Only
         `active` counts each arm's own, and `composition` is what that adds to the magnetization.
         """
-        rows: dict[World, Row] = {}
-        for world in self.worlds.values():
-            if world not in rows:
-                view = world.view()
-                rows[world] = self._row(view) | turnover(view)
+        views = {world: world.view() for world in self.worlds.values()}
+        rows = {world: self._row(view) | turnover(view) for world, view in views.items()}
 
         def shared(world: World, other: World) -> Row:
-            if not world.has_more_than(other):
-                return rows[world]
-            return self._row(world.view(other.present, other.present_before))
+            view = views[world]
+            both = view.within(other.present, other.present_before) if other.removes else view
+            return rows[world] if both is view else self._row(both)
 
         differences = {}
         for arm, against in self.plan.pairs:

@@ -33,7 +33,7 @@ class OpinionModel(Population):
         n_steps: How many steps to cover, the first included. By default, the dataset's.
         follow_rate: The chance a step that a converted user's ties follow. 0 keeps recorded ties.
         metrics: What `datacollector` records at each step.
-        **values: The rule's parameters, or changes to them. `mesa.batch_run` can sweep these.
+        **kwargs: The rule's parameters, or changes to them. `mesa.batch_run` can sweep these.
     """
 
     def __init__(
@@ -47,9 +47,9 @@ class OpinionModel(Population):
         n_steps: int | None = None,
         follow_rate: float = 0.0,
         metrics: Sequence[str] = CORE,
-        **values: float,
+        **kwargs: float,  # SolaraViz accepts no other name
     ) -> None:
-        values = {name.removesuffix("_"): value for name, value in values.items()}
+        values = {name.removesuffix("_"): value for name, value in kwargs.items()}
         rule = make_rule(rule, **values) if isinstance(rule, str) else rule.with_values(**values)
         seed = int(rng if isinstance(rng, Integral) else np.random.default_rng(rng).integers(2**31))
         self.dataset = as_dataset(dataset)

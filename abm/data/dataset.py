@@ -105,15 +105,20 @@ class Dataset:
             steps += unseen
         return _read_only(steps)
 
+    @cached_property
+    def _first_x(self) -> np.ndarray:
+        steps = np.minimum(self.first_seen, self.n_steps - 1)
+        return np.nan_to_num(self.x[steps, np.arange(self.n_users)])
+
     def starting_x(self, step: int = 0) -> np.ndarray:
         """What a replay from this step starts with: each user's latest x, or else their first.
 
         Anchors take their stance's side.
         """
-        x = self.x[np.minimum(self.first_seen, self.n_steps - 1), np.arange(self.n_users)]
+        x = self._first_x
         for earlier in range(1, min(step + 1, self.n_steps)):
             x = np.where(self.spins[earlier], self.x[earlier], x)
-        return np.nan_to_num(np.where(self.anchors, np.abs(x) * self.anchors, x))
+        return np.where(self.anchors, np.abs(x) * self.anchors, x)
 
     def field(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         """Each user's observed k (Eq. 8) and u (Eq. 2) over neighbours with an opinion.

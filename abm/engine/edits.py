@@ -98,7 +98,7 @@ class Action:
         """Bring in accounts."""
 
     def remove(self) -> None:
-        """Take accounts out of `world.present`."""
+        """Take accounts out, with `world.remove`."""
 
     def wire(self) -> None:
         """Add ties and filters."""

@@ -8,13 +8,14 @@ from swaysim.abm.engine.edits import ADDED_TIE
 from swaysim.abm.engine.lanes import Lanes, fill, inlined, kernel, load, pack, store, unpack, where
 from swaysim.abm.engine.maths import magnitude
 from swaysim.abm.engine.noise import GRAIN, uniform
-from swaysim.abm.engine.words import ALL, NONE
+from swaysim.abm.engine.words import ALL, NONE, nobody
 from swaysim.abm.metrics import mean_x
 from swaysim.abm.threads import split
 
 if TYPE_CHECKING:
     from swaysim.abm.engine.world import World
 
+_ONE = np.uint32(1)  # unsigned indices need no check for negative values
 _SIGNS = {"all": 0, None: 0, "within": 1, "across": -1}
 _GAIN, _NORM_GAIN, _SHARE, _ECHO_UP, _ECHO_DOWN, _NUMBERS = range(6)
 
@@ -27,7 +28,7 @@ class Feed(NamedTuple):
     weights: np.ndarray
     present: np.ndarray
     up: np.ndarray
-    mirrored: np.ndarray
+    mirrored: np.ndarray  # empty if ties stay as recorded
     added_start: np.ndarray  # empty if no tie is added
     added: np.ndarray
     listeners: np.ndarray  # filters × users
@@ -56,12 +57,12 @@ def build_feed(world: "World", continuous: bool) -> Feed:
         values = [edit.gain, edit.gain if edit.renormalise else 1.0, edit.share]
         if edit.echo:
             for camp, sign in ((world.up, 1), (~world.up, -1)):
-                mean = mean_x(world.view(camp))  # NaN where the camp is empty
+                mean = mean_x(world.view().within(camp))  # NaN where the camp is empty
                 values.append(mean if continuous else mean * 0 + sign)
         numbers[row, : len(values)] = [noise.spread(value) for value in values]
     indptr, indices, weights = world.dataset.network.arrays(world.data_step)
     added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
-    state = world.present, world.up, world.mirrored
+    state = world.present, world.up, world.mirrored if world.follow_rate else nobody(0)
     edits = *added, listeners, sources, kinds, numbers, keys
     return Feed(indptr.view(np.uint32), indices.view(np.uint32), weights, *state, *edits)
 
@@ -90,21 +91,18 @@ def opinion(size: np.ndarray | None, user: int, up: np.uint64, like: Lanes) -> L
 def _filtered(
     feed: Feed, i: int, j: int, up: np.uint64, lanes: np.uint64, weight: Lanes, heard: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """What a tie adds to u's numerator and denominator, and to the weight that is heard."""
+    """What a tie adds to u's numerator, to its denominator, and to the weight that is heard."""
     loud = counted = weight
     total = norm = volume = fill(0, weight)
     for f in range(len(feed.kinds)):
         hit = lanes & feed.sources[f, j] & feed.listeners[f, i]
-        if not hit:
-            continue
         row, across = f * _NUMBERS, feed.up[i] ^ up
         if feed.kinds[f, 0]:
             hit &= across if feed.kinds[f, 0] < 0 else ~across
-        if feed.kinds[f, 2]:
+        if feed.kinds[f, 2] and hit:
             pair = np.int64(min(i, j)) << 32 | np.int64(max(i, j))
-            hit &= pack(
-                uniform(feed.keys, 2 * f, pair, loud) < load(feed.numbers, row + _SHARE, loud)
-            )
+            draw = uniform(feed.keys, 2 * f, pair, loud)
+            hit &= pack(draw < load(feed.numbers, row + _SHARE, loud))
         if feed.kinds[f, 1]:
             echo = where(
                 unpack(feed.up[i] ^ (ALL if feed.kinds[f, 1] < 0 else NONE), loud),
@@ -122,6 +120,29 @@ def _filtered(
 
 
 @inlined
+def _tie(
+    feed: Feed,
+    size: np.ndarray | None,
+    bound: float,
+    i: int,
+    j: int,
+    w: float,
+    lanes: np.uint64,
+    up: np.uint64,
+    heard: Lanes,
+    own: Lanes,
+) -> tuple[Lanes, Lanes, Lanes]:
+    """What one tie adds to k, to u's denominator and to its numerator."""
+    if size is not None and bound < np.inf:
+        lanes, w = lanes & pack(magnitude(heard - own) <= bound), np.float32(1)
+    weight = where(unpack(lanes, own), w, 0)
+    signal, counted, loud = weight * heard, weight, weight
+    if len(feed.kinds):
+        signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard)
+    return weight, counted, signal if size is None else signal - loud * own
+
+
+@inlined
 def listen(
     feed: Feed, size: np.ndarray | None, bound: float, i: int, zero: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
@@ -130,44 +151,28 @@ def listen(
     With `size`, the last is instead the pull on x: the neighbours' mean x less the user's own. A
     finite `bound` then counts each neighbour within that distance once, and no other.
     """
-    k = norm = total = volume = zero
+    k = norm = total = zero
     own = opinion(size, i, feed.up[i], zero)
-    recorded, end = np.int64(feed.indptr[i]), np.int64(feed.indptr[i + 1])
-    extra = extra_end = 0
+    mirrored = feed.mirrored[i] if len(feed.mirrored) else NONE
+    tie, end = feed.indptr[i], feed.indptr[i + _ONE]
+    while tie < end:
+        j, w = feed.indices[tie], np.float32(feed.weights[tie])
+        # A tie between two users who have both converted stays as it is.
+        up = feed.up[j] ^ (mirrored & ~feed.mirrored[j]) if mirrored else feed.up[j]
+        heard = opinion(size, j, up, zero)
+        weight, counted, signal = _tie(feed, size, bound, i, j, w, feed.present[j], up, heard, own)
+        k, norm, total, tie = k + weight, norm + counted, total + signal, tie + _ONE
     if len(feed.added_start):
-        extra, extra_end = np.int64(feed.added_start[i]), np.int64(feed.added_start[i + 1])
-    for tie in range(recorded, end + extra_end - extra):
-        if tie < end:
-            j, w = feed.indices[np.uint64(tie)], np.float32(feed.weights[np.uint64(tie)])
-            lanes, up, in_k = (
-                feed.present[j],
-                feed.up[j] ^ (feed.mirrored[i] & ~feed.mirrored[j]),
-                True,
-            )
-            heard = opinion(size, j, up, zero)
-        else:
-            added = feed.added[np.uint64(tie - end + extra)]
-            j, w, in_k = added.source, added.weight, added.in_k
+        for added in feed.added[feed.added_start[i] : feed.added_start[i + _ONE]]:
+            j, w = added.source, added.weight
             if j < len(feed.up):
                 lanes, up = added.lanes & feed.present[j], feed.up[j]
                 heard = opinion(size, j, up, zero)
             else:
                 lanes, up = added.lanes, ALL if added.opinion > 0 else NONE
                 heard = opinion(None, j, up, zero) if size is None else fill(added.opinion, zero)
-        if size is not None and bound < np.inf:
-            lanes, w = lanes & pack(magnitude(heard - own) <= bound), np.float32(1)
-        weight = where(unpack(lanes, zero), w, 0)
-        if in_k:
-            k += weight
-        touched = NONE
-        for f in range(len(feed.kinds)):
-            touched |= feed.sources[f, j]
-        signal, counted, loud = weight * heard, weight, weight
-        if touched:
-            signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard)
-        total, norm, volume = total + signal, norm + counted, volume + loud
-    if size is not None:
-        total = total - volume * own
+            weight, counted, signal = _tie(feed, size, bound, i, j, w, lanes, up, heard, own)
+            k, norm, total = k + weight if added.in_k else k, norm + counted, total + signal
     return k, norm, where(norm > 0, total / norm, 0)
 
 
@@ -183,8 +188,7 @@ def _exposure(
     out: np.ndarray,
 ) -> None:
     zero = fill(0, like)
-    for position in range(start, stop):
-        i = users[position]
+    for i in users[start:stop]:
         k, norm, u = listen(feed, size, bound, i, zero)
         store(out, i, k)
         store(out, len(feed.up) + i, norm)
@@ -203,6 +207,6 @@ def exposure(world: "World", continuous: bool = False, bound: float = np.inf) ->
     """Everyone's exposure to spins, or to x."""
     out = np.zeros((3, world.n_users, world.noise.width), np.float32)
     size = world.size if continuous else None
-    arguments = world.noise.like, world.active, build_feed(world, continuous), size, bound, out
+    arguments = world.noise.like, world.by_degree, build_feed(world, continuous), size, bound, out
     split(_exposure, len(world.active), GRAIN, *arguments)
     return Exposure(*out)

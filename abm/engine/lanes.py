@@ -6,7 +6,9 @@ that make lanes take `like`: any lanes, or a tuple, of the wanted width.
 """
 
 import operator
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -16,8 +18,17 @@ from numba.extending import intrinsic, models, overload, register_jitable, regis
 
 # Kernels allocate nothing, so they can skip reference counting, which would dominate inner loops.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
-kernel = njit(cache=True, nogil=True, **_OPTIONS)
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
 inlined = register_jitable(forceinline=True, **_OPTIONS)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function once per install. It may not allocate, and it releases the GIL."""
+    # Numba's cache watches only the function's own file, and not those of what it inlines.
+    function.__qualname__ += f"_{_SOURCES:x}"
+    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+
 
 FLOAT, UINT, BOOL = types.float32, types.uint32, types.boolean
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
@@ -115,6 +126,17 @@ def fill(typing: Any, value: Any, like: Any) -> Any:
 def first(typing: Any, a: Any) -> Any:
     """Lane 0, as a scalar."""
     return _define(a.dtype, (a,), (a,), lambda build, a: build.extract_element(a, _I32(0)))
+
+
+@intrinsic
+def lowest(typing: Any, a: Any, word: Any) -> Any:
+    """The lane of a word's lowest bit, as a scalar. The word may not be 0."""
+    return _define(
+        a.dtype,
+        (a, word),
+        (a, types.uint64),
+        lambda build, a, word: build.extract_element(a, build.cttz(word, ir.IntType(1)(1))),
+    )
 
 
 @intrinsic

@@ -50,6 +50,13 @@ def normal(keys: np.ndarray, item: int, like: Lanes) -> Lanes:
     return radius * sin((uniform(keys, 1, item, like) - 0.5) * math.pi)
 
 
+@inlined
+def draw(keys: np.ndarray, lane: int, item: int, below: int) -> np.uint64:
+    """A keyed whole number from 0 to `below` − 1."""
+    bits = mix(np.uint64(keys[0, lane]) << np.uint64(32) | np.uint64(keys[1, lane]), item)
+    return (bits >> np.uint64(32)) * np.uint64(below) >> np.uint64(32)
+
+
 @kernel
 def _keys(seed: int, first: int, steps: np.ndarray, purpose: int, keys: np.ndarray) -> None:
     for lane, step in enumerate(steps):

@@ -135,7 +135,8 @@ def _prepare(
     world: "World", who: np.ndarray, motion: Motion, coupling: Coupling | None = None
 ) -> Callable[[], None]:
     world.own_opinions()
-    like, users, pulls = world.noise.like, world.active, np.empty((0, 0), np.float32)
+    like, pulls = world.noise.like, np.empty((0, 0), np.float32)
+    users = world.active if coupling is None else world.by_degree
     if coupling is not None:
         share, other = world.causal
         baseline = exposure(other, True, coupling.bound).u if other else pulls

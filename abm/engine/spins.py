@@ -12,16 +12,15 @@ from swaysim.abm.engine.lanes import (
     bits_of,
     fill,
     first,
-    gather,
     inlined,
     kernel,
     load,
+    lowest,
     pack,
-    to_float,
     unpack,
     where,
 )
-from swaysim.abm.engine.maths import clip, exp
+from swaysim.abm.engine.maths import log
 from swaysim.abm.engine.noise import GRAIN, uniform
 from swaysim.abm.engine.pushes import Pushes, build_pushes, pushed
 from swaysim.abm.rules.heat_bath import Feature, HeatBath
@@ -34,7 +33,9 @@ if TYPE_CHECKING:
 # exact for whole k up to 256, and leaves gaps under 0.8% of k. Any NumPy function then runs in the
 # kernel with no compilation of its own.
 _KNOTS = (np.arange(0x7F80, dtype=np.uint32) << 16).view(np.float32).astype(float)
-_TABLE = len(_KNOTS)
+# Most users have a small, whole k, for which each step's terms are summed beforehand.
+_WHOLE = 48
+_WHOLE_KNOTS = np.searchsorted(_KNOTS, np.arange(_WHOLE))
 
 
 class Response(NamedTuple):
@@ -43,6 +44,7 @@ class Response(NamedTuple):
     table: np.ndarray  # features × spin (−1, +1) × knots
     times_u: np.ndarray
     coefficients: np.ndarray  # features × lanes
+    at_whole_k: np.ndarray  # k × (own, coupling) × spin × lanes
     linear: bool  # P(+1) = (1 + H) / 2 in place of σ(H)
     needs_ties: bool
 
@@ -56,30 +58,37 @@ def _tabulate(features: tuple[Feature, ...], shapes: tuple[tuple[str, float], ..
 
 
 @inlined
-def _feature(table: np.ndarray, row: int, k: Lanes) -> Lanes:
-    knot = (bits_of(k) >> 16) + row * _TABLE
-    left = gather(table, knot)
-    return left + (gather(table, knot + 1) - left) * (to_float(bits_of(k) & 0xFFFF) * 2.0**-16)
-
-
-@inlined
-def _terms(rule: Response, up: np.uint64, k: Lanes, lanes: np.uint64) -> tuple[Lanes, Lanes]:
-    """H = own + coupling · u."""
-    own = coupling = fill(0, k)
-    same_k = not pack(k != first(k)) & lanes  # nearly always, and then one lookup serves all
-    single = fill(first(k), (0,))
+def _terms_at(rule: Response, up: np.uint64, k: float, like: Lanes) -> tuple[Lanes, Lanes]:
+    """H = own + coupling · u, at one k."""
+    side, whole = unpack(up, like), np.uint32(min(k, np.float32(_WHOLE - 1)))
+    if np.float32(whole) == k:
+        row, terms = 4 * np.int64(whole), rule.at_whole_k
+        own = where(side, load(terms, row + 1, like), load(terms, row, like))
+        return own, where(side, load(terms, row + 3, like), load(terms, row + 2, like))
+    own = coupling = fill(0, like)
+    bits = first(bits_of(fill(k, like)))
+    knot, within = bits >> 16, np.float32(bits & 0xFFFF) * np.float32(2.0**-16)
     for f in range(len(rule.times_u)):
-        if same_k:
-            below = fill(first(_feature(rule.table, 2 * f, single)), k)
-            above = fill(first(_feature(rule.table, 2 * f + 1, single)), k)
-            value = where(unpack(up, k), above, below)
-        else:
-            value = _feature(rule.table, (bits_of(where(unpack(up, k), 1, 0)) >> 29) + 2 * f, k)
-        term = load(rule.coefficients, f, k) * value
+        left = where(side, rule.table[f, 1, knot], rule.table[f, 0, knot])
+        right = where(side, rule.table[f, 1, knot + 1], rule.table[f, 0, knot + 1])
+        term = load(rule.coefficients, f, like) * (left + (right - left) * within)
         if rule.times_u[f]:
             coupling += term
         else:
             own += term
+    return own, coupling
+
+
+@inlined
+def _terms(rule: Response, up: np.uint64, k: Lanes, lanes: np.uint64) -> tuple[Lanes, Lanes]:
+    """The terms for each lane's own k. Nearly always, all lanes share one."""
+    own, coupling = _terms_at(rule, up, first(k), k)
+    others = lanes & pack(k != first(k))
+    while others:
+        value = lowest(k, others)
+        terms, differs = _terms_at(rule, up, value, k), k != value
+        own, coupling = where(differs, own, terms[0]), where(differs, coupling, terms[1])
+        others &= pack(differs)
     return own, coupling
 
 
@@ -99,8 +108,7 @@ def _update(
     flips: np.ndarray,
 ) -> None:
     zero = fill(0, like)
-    for position in range(start, stop):
-        i = users[position]
+    for i in users[start:stop]:
         lanes = who[i]
         if not lanes:
             continue
@@ -113,11 +121,9 @@ def _update(
             lanes &= pack(k > 0) | pack(uniform(keys, 1, i, zero) < causal_share)
         own, coupling = _terms(rule, feed.up[i], k, lanes)
         field = pushed(pushes, i, own, coupling * u)
+        # Eq. 3: a draw lies under σ(H) if its logit lies under H. The logit need not wait for H.
         draw = uniform(keys, 0, i, zero)
-        if rule.linear:
-            up = pack(draw * 2 < field + 1)
-        else:  # Eq. 3: P(s' = +1) = 1 / (1 + exp(−H))
-            up = pack(draw * (1 + exp(clip(field * -1, -60, 60))) < 1)
+        up = pack((draw * 2 - 1 if rule.linear else log(draw / (1 - draw))) < field)
         flips[i] = (up ^ feed.up[i]) & lanes
 
 
@@ -134,13 +140,20 @@ def _coefficients(rule: HeatBath, world: "World") -> np.ndarray:
     return values.astype(np.float32)
 
 
+def _response(rule: HeatBath, world: "World", linear: bool) -> Response:
+    times_u = np.array([feature.times_u for feature in rule.features.values()])
+    table = _tabulate(tuple(rule.features.values()), tuple(rule.shapes.items()))
+    coefficients = _coefficients(rule, world)
+    at_whole_k = np.zeros((_WHOLE, 2, 2, world.noise.width), np.float32)
+    for social, values, lanes in zip(times_u, table[..., _WHOLE_KNOTS], coefficients, strict=True):
+        at_whole_k[:, int(social)] += values.T[..., None] * lanes
+    return Response(table, times_u, coefficients, at_whole_k, linear, bool(times_u.any()))
+
+
 def prepare_heat_bath(
     rule: HeatBath, world: "World", who: np.ndarray, linear: bool = False
 ) -> Callable[[], None]:
     """Draw the next spins of `who`. A flip mirrors x."""
-    times_u = np.array([feature.times_u for feature in rule.features.values()])
-    table = _tabulate(tuple(rule.features.values()), tuple(rule.shapes.items()))
-    response = Response(table, times_u, _coefficients(rule, world), linear, bool(times_u.any()))
     share, baseline = world.causal
     baseline_u = exposure(baseline).u if baseline else np.empty((0, 0), np.float32)
     flips = np.zeros_like(who)
@@ -149,10 +162,10 @@ def prepare_heat_bath(
         len(world.active),
         GRAIN,
         world.noise.like,
-        world.active,
+        world.by_degree,
         who,
         build_feed(world, continuous=False),
-        response,
+        _response(rule, world, linear),
         build_pushes(world),
         world.noise.keys("update", world.step),
         float(share),

@@ -37,6 +37,7 @@ def _sum(
     start: int,
     stop: int,
     like: tuple,
+    chunks: np.ndarray,
     users: np.ndarray,
     who: np.ndarray,
     who_before: np.ndarray,
@@ -47,7 +48,7 @@ def _sum(
     out: np.ndarray,
 ) -> None:
     zero = fill(0, like)
-    for chunk in range(start, stop):
+    for chunk in chunks[start:stop]:
         n = spins = xs = squares = joined = joined_spin = held = flips = flipped_spin = zero
         for position in range(chunk * _CHUNK, min((chunk + 1) * _CHUNK, len(users))):
             i = users[position]
@@ -72,6 +73,28 @@ def _sum(
         store(out, 9 * chunk + 8, flipped_spin)
 
 
+@kernel
+def _narrow(
+    users: np.ndarray,
+    who: np.ndarray,
+    who_before: np.ndarray,
+    limit: np.ndarray,
+    limit_before: np.ndarray,
+    out: np.ndarray,
+    out_before: np.ndarray,
+    changed: np.ndarray,
+) -> None:
+    """Intersect two pairs of sets, and mark the chunks whose rows lose anybody."""
+    for chunk in range(len(changed)):
+        start = users[chunk * _CHUNK] if chunk else 0
+        stop = users[(chunk + 1) * _CHUNK] if chunk + 1 < len(changed) else len(who)
+        lost = np.uint64(0)
+        for i in range(np.uint64(start), np.uint64(stop)):
+            out[i], out_before[i] = who[i] & limit[i], who_before[i] & limit_before[i]
+            lost |= (out[i] ^ who[i]) | (out_before[i] ^ who_before[i])
+        changed[chunk] = lost != 0
+
+
 class View:
     """Some of the humans who are present. Arrays are users × replicates, and made on first use.
 
@@ -81,15 +104,37 @@ class View:
     def __init__(self, world: "World", who: np.ndarray, who_before: np.ndarray) -> None:
         self.world, self.who, self.who_before = world, who, who_before
 
+    def _add_up(self, chunks: np.ndarray, out: np.ndarray) -> np.ndarray:
+        world = self.world
+        sets = self.who, self.who_before, world.up, world.up_before
+        arguments = chunks, world.active, *sets, world.dataset.anchors, world.size, out
+        split(_sum, len(chunks), 48, world.noise.like, *arguments)
+        return out
+
+    @cached_property
+    def _chunk_sums(self) -> np.ndarray:
+        chunks = -(-len(self.world.active) // _CHUNK)
+        out = np.empty((chunks, len(Sums._fields), self.world.noise.width), np.float32)
+        return self._add_up(np.arange(chunks), out)
+
     @cached_property
     def sums(self) -> Sums:
         """The totals behind the built-in metrics, from one pass."""
-        world = self.world
-        out = np.empty((-(-len(world.active) // _CHUNK), 9, world.noise.width), np.float32)
-        sets = self.who, self.who_before, world.up, world.up_before
-        arguments = world.noise.like, world.active, *sets, world.dataset.anchors, world.size, out
-        split(_sum, len(out), 64, *arguments)
-        return Sums(*out.sum(axis=0, dtype=float)[:, : world.replicates])
+        return Sums(*self._chunk_sums.sum(axis=0, dtype=float)[:, : self.world.replicates])
+
+    def within(self, who: np.ndarray, before: np.ndarray | None = None) -> "View":
+        """Those of this view's users who are in a set (`before`, at the step before).
+
+        Only chunks that lose somebody are summed again. If none does, this is the same view.
+        """
+        part = View(self.world, np.empty_like(who), np.empty_like(who))
+        sets = self.who, self.who_before, who, who if before is None else before
+        changed = np.zeros(len(self._chunk_sums), bool)
+        _narrow(self.world.active, *sets, part.who, part.who_before, changed)
+        if not changed.any():
+            return self
+        part._chunk_sums = part._add_up(np.flatnonzero(changed), self._chunk_sums.copy())
+        return part
 
     @cached_property
     def counted(self) -> np.ndarray:

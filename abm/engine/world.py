@@ -10,6 +10,7 @@ import numpy as np
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.engine.edits import Action, Edits
 from swaysim.abm.engine.following import mirrored_users
+from swaysim.abm.engine.layout import by_degree, spread_over, take_out
 from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.view import View
 from swaysim.abm.engine.words import ALL, MAX_LANES, nobody, to_words
@@ -19,7 +20,7 @@ from swaysim.abm.rules.base import Rule
 
 Kept = TypeVar("Kept")
 
-WIDTHS = (1, 16, 64)  # kernels compile once for each width that is used
+WIDTHS = (4, 16, 64)  # kernels compile once for each width that is used
 LASTING = 4  # steps for which a conversion must have held to count as lasting
 
 
@@ -57,6 +58,7 @@ class World:
         present: The set of humans who take part in this step.
         active: The rows of the users whom the data has at this step, removed or not.
         everyone: The word with a bit for each replicate.
+        removes: Whether anybody has ever been removed.
         free: The set of users who are not anchors.
         causal: The causal share c of influence, and the baseline world that supplies the rest.
     """
@@ -88,7 +90,7 @@ class World:
         self._attach(interventions)
 
     def _begin(self) -> None:
-        self.step = self.start
+        self.step, self.removes = self.start, False
         self.up = (self.first_x > 0) * ALL
         self.size = np.maximum(np.abs(self.first_x), 1e-30)[:, None]
         self.mirrored = self.present_before = nobody(self.n_users)
@@ -132,13 +134,19 @@ class World:
         return min(self.step, self.dataset.n_steps - 1)
 
     @property
+    def by_degree(self) -> np.ndarray:
+        """`active`, in the order that suits kernels which walk the ties."""
+        return by_degree(self.dataset, self.data_step)
+
+    @property
     def up_before(self) -> np.ndarray:
         """`up` as it was measured at the step before."""
         return self.earlier[0]
 
     def _arrive(self) -> None:
         self.active = self.dataset.active(self.data_step)
-        self.present = (self.dataset.spins[self.data_step] != 0) * self.everyone
+        self.present = np.empty(self.n_users, np.uint64)
+        spread_over(self.dataset.spins[self.data_step], self.everyone, self.present)
         for row, lanes in self._expelled.items():
             self.present[row] &= ~lanes
         self.edits = Edits()
@@ -176,17 +184,14 @@ class World:
             among = among & ~who
         return [(who, rule) for who, rule in parts if who.any()]
 
-    def view(self, within: np.ndarray | None = None, before: np.ndarray | None = None) -> View:
-        """The humans who are present, or those of them in a set (`before`, at the step before)."""
-        if within is None:
-            return View(self, self.present, self.present_before)
-        before = within if before is None else before
-        return View(self, self.present & within, self.present_before & before)
+    def view(self) -> View:
+        """The humans who are present."""
+        return View(self, self.present, self.present_before)
 
-    def has_more_than(self, other: "World") -> bool:
-        """Whether someone is here, or was at the step before, who is missing from another arm."""
-        pairs = (self.present, other.present), (self.present_before, other.present_before)
-        return any(ours is not theirs and (ours & ~theirs).any() for ours, theirs in pairs)
+    def remove(self, who: np.ndarray) -> None:
+        """Take these users out for this step."""
+        take_out(self.present, who)
+        self.removes = True
 
     def flip(self, who: np.ndarray) -> None:
         """Mirror these users' opinions."""

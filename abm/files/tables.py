@@ -1,6 +1,7 @@
 """CSV files in which users' text stays text."""
 
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
@@ -15,7 +16,7 @@ def escape(text: pd.Series) -> pd.Series:
     return text.mask(text.str.contains(FORMULA, na=False), "'" + text)
 
 
-def write_csv(table: pd.DataFrame, file: Path) -> None:
+def write_csv(table: pd.DataFrame, file: Path | IO[str]) -> None:
     """Write a table as UTF-8 CSV, with formulas made harmless."""
     text = table.select_dtypes(["object", "string", "category"]).columns
     safe = table.assign(**{column: escape(table[column]) for column in text})

@@ -82,7 +82,7 @@ class Intervention(Value):
         return Course(self, world)
 
     def remove(self, course: "Course") -> None:
-        """Hook, before measurement: take users out of `course.world.present`."""
+        """Hook, before measurement: take users out with `course.world.remove`."""
 
     def wire(self, course: "Course") -> None:
         """Hook, before measurement: add ties or filters to `course.world.edits`."""

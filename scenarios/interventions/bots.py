@@ -6,10 +6,11 @@ import numpy as np
 from numba import njit
 
 from swaysim.abm.engine.edits import Filter, added_ties
+from swaysim.abm.engine.noise import draw
 from swaysim.abm.engine.words import ALL, nobody, to_mask, to_words
 from swaysim.abm.engine.world import World
 from swaysim.abm.limits import check_limit
-from swaysim.scenarios.interventions.choosing import count_members, draw
+from swaysim.scenarios.interventions.choosing import count_members
 from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.interventions.matching import score
 

@@ -2,21 +2,14 @@
 
 import numpy as np
 
-from swaysim.abm.engine.lanes import fill, inlined, kernel, store, unpack, where
-from swaysim.abm.engine.noise import mix
+from swaysim.abm.engine.lanes import fill, kernel, store, unpack, where
+from swaysim.abm.engine.noise import draw
 from swaysim.abm.engine.words import ALL
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.interventions.matching import matches, ordered
 from swaysim.scenarios.interventions.selector import DEFAULT_TOP, Selector
 
 _CHUNK = 2**20  # float32 counts exactly this far
-
-
-@inlined
-def draw(keys: np.ndarray, lane: int, item: int, below: int) -> np.uint64:
-    """A keyed whole number from 0 to `below` − 1."""
-    bits = mix(np.uint64(keys[0, lane]) << np.uint64(32) | np.uint64(keys[1, lane]), item)
-    return (bits >> np.uint64(32)) * np.uint64(below) >> np.uint64(32)
 
 
 @kernel

@@ -29,7 +29,6 @@ class Course(Action):
         wave: How many repeats have begun.
         age: Steps since the start, or since the latest repeat.
         ramp: How far the ramp has come, from 0 to 1.
-        doses: How many doses are due so far: the ramps of all repeats, added up.
         chosen: The users whom `recruit` has taken so far.
         reached: Everyone whom it has reached so far.
         bots_reached: How many bots it has brought in or acted on.
@@ -57,9 +56,7 @@ class Course(Action):
         self.wave, self.age = np.divmod(elapsed, plan.repeat or NEVER)
         self.beginning = self.on & (elapsed == 0)
         self.ramp = np.minimum((elapsed + 1) / plan.ramp, 1) * self.on
-        waves = range(self.wave.max() + 1)
-        steps_in = sum((elapsed + 1 - w * (plan.repeat or 0)).clip(0, plan.ramp) for w in waves)
-        self.doses = steps_in / plan.ramp * self.on
+        self._elapsed = elapsed
 
     def remove(self) -> None:
         if self.lanes:
@@ -114,7 +111,10 @@ class Course(Action):
         if self.beginning.any():
             dose = amount(count, share, count_members(among, self.world))
             self._dose[self.beginning] = dose[self.beginning]
-        more = np.maximum(np.floor(self._dose * self.doses + 0.5).astype(np.int64) - self._due, 0)
+        plan = self.intervention
+        repeats = np.arange(self.wave.max() + 1)[:, None] * (plan.repeat or 0)
+        doses = (self._elapsed + 1 - repeats).clip(0, plan.ramp).sum(axis=0) / plan.ramp * self.on
+        more = np.maximum(np.floor(self._dose * doses + 0.5).astype(np.int64) - self._due, 0)
         self._due += more
         return more
 

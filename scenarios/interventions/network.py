@@ -79,7 +79,7 @@ class HubRemoval(Sized):
 
     def remove(self, course: "Course") -> None:
         course.recruit(self.count, self.share)
-        course.world.present &= ~course.chosen
+        course.world.remove(course.chosen)
 
     def wire(self, course: "Course") -> None:
         if self.rewire:

@@ -97,7 +97,7 @@ class Deplatforming(Course):
         if plan.false_positives:
             found |= self._screen(innocent, plan.false_positives, "mistakes")
             self.reached |= found
-        world.present &= ~self._humans.update(found, world.step)
+        world.remove(self._humans.update(found, world.step))
 
     def _screen(self, accounts: np.ndarray, share: float, detail: str) -> np.ndarray:
         """One draw for each account and repeat, so that later arrivals are screened as well."""

@@ -1,0 +1,55 @@
+"""What the engine works out from a dataset once, for all the worlds that replay it."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.engine.lanes import kernel
+
+_BLOCK, _CLASSES = 2048, 9
+_orders: WeakKeyDictionary[Dataset, dict[int, np.ndarray]] = WeakKeyDictionary()
+
+
+@kernel
+def _sort(users: np.ndarray, indptr: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    """A counting sort by number of ties within each block, which keeps memory access local."""
+    for first in range(0, len(users), _BLOCK):
+        block = users[first : first + _BLOCK]
+        starts[:] = 0
+        for i in block:
+            starts[min(indptr[i + 1] - indptr[i], _CLASSES - 1) + 1] += 1
+        starts[0] = first
+        for ties in range(_CLASSES):
+            starts[ties + 1] += starts[ties]
+        for i in block:
+            ties = min(indptr[i + 1] - indptr[i], _CLASSES - 1)
+            out[starts[ties]] = i
+            starts[ties] += 1
+
+
+def by_degree(dataset: Dataset, step: int) -> np.ndarray:
+    """A step's users, with like numbers of ties together.
+
+    The processor then predicts where each user's ties end, which is most of a kernel's time.
+    """
+    known = _orders.setdefault(dataset, {})
+    if step not in known:
+        order, starts = np.empty_like(dataset.active(step)), np.empty(_CLASSES + 1, np.uint32)
+        _sort(dataset.active(step), dataset.network.indptr[step], starts, order)
+        known[step] = order
+    return known[step]
+
+
+@kernel
+def spread_over(flags: np.ndarray, lanes: np.uint64, words: np.ndarray) -> None:
+    """Put the users whose flag is not 0 in a set, in these lanes."""
+    for user in range(len(words)):
+        words[user] = lanes if flags[user] else np.uint64(0)
+
+
+@kernel
+def take_out(words: np.ndarray, who: np.ndarray) -> None:
+    """`words &= ~who`, with no temporary array."""
+    for user in range(min(len(words), len(who))):
+        words[user] &= ~who[user]
