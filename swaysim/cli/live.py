@@ -1,5 +1,34 @@
 """The `live` command."""
 
+from typing import Annotated
+
 import typer
 
+from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, open_scenario
+
 app = typer.Typer()
+
+
+@app.command()
+def live(
+    scenario: ScenarioName = "demo",
+    port: Annotated[
+        int | None,
+        typer.Option(metavar="P", min=0, max=65535, help="By default 8765, or any free one."),
+    ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Whoever can reach it can see the data.")
+    ] = "127.0.0.1",
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
+    mesa: Annotated[bool, typer.Option("--mesa", help="Use Mesa's stock SolaraViz.")] = False,
+    changes: Changes = None,
+    plugins: Plugins = None,
+) -> None:
+    """Watch a scenario in the browser, intervene, and compare."""
+    checked = open_scenario(scenario, changes, plugins)
+    from swaysim import watching
+
+    typer.echo("Opening the data. The first run after an install also compiles kernels.", err=True)
+    watching.live(checked, port, host, not no_browser, mesa)

@@ -1,0 +1,1 @@
+"""A run that is watched and changed as it goes. Nothing here needs a browser."""

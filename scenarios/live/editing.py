@@ -1,0 +1,104 @@
+"""The changes that can be made to a running scenario. Each returns a new one."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+from swaysim.abm.rules.base import RULES, Rule
+from swaysim.scenarios.files import as_table, load_scenario
+from swaysim.scenarios.interventions.base import Intervention
+from swaysim.scenarios.interventions.opinions import RuleChange
+from swaysim.scenarios.interventions.selector import Selector
+from swaysim.scenarios.live.forms import checked
+from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.scenario import TREATED, Scenario
+
+SLIDERS = "sliders at step "  # how the name of a slider move starts
+
+
+class Slider(NamedTuple):
+    """A parameter: its value in an arm, its value in the baseline, and a range to offer."""
+
+    name: str
+    value: float
+    fitted: float
+    low: float
+    high: float
+
+
+def own(scenario: Scenario, arm: str) -> tuple[Intervention, ...]:
+    """The interventions that an arm lists itself."""
+    return next((a.interventions for a in scenario.arms if a.name == arm), scenario.interventions)
+
+
+def with_own(scenario: Scenario, arm: str, interventions: Iterable[Intervention]) -> Scenario:
+    """A scenario in which an arm lists these."""
+    table = as_table(scenario)
+    owner = next((each for each in table.get("arms", ()) if each["name"] == arm), table)
+    owner["interventions"] = list(interventions)
+    for each in table.get("arms", ()):
+        if each.get("extends") == TREATED and not table.get("interventions"):
+            del each["extends"]
+    return load_scenario(table)
+
+
+def free_name(scenario: Scenario, stem: str) -> str:
+    """`stem`, numbered if an intervention has that name already."""
+    taken = {each.name for arm in scenario.treatments.values() for each in arm}
+    names = (f"{stem} {number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def _is_move(each: Intervention) -> bool:
+    return isinstance(each, RuleChange) and each.name.startswith(SLIDERS)
+
+
+def with_move(scenario: Scenario, arm: str, step: int, values: Mapping[str, Any]) -> Scenario:
+    """A scenario whose arm has these values from a step on. Moves at one step become one."""
+    moves: list[Any] = [each for each in own(scenario, arm) if _is_move(each)]
+    same = next((move for move in moves if move.start == step), None)
+    name = same.name if same else free_name(scenario, f"{SLIDERS}{step}")
+    rule = {**(same.rule.values if same else {}), **values}
+    new = checked({"kind": "rule_change", "name": name, "start": step, "rule": rule})
+    # A later entry overrides an earlier one, so the moves go last, in order of time.
+    moves = sorted([*(move for move in moves if move is not same), new], key=lambda m: m.start)
+    return with_own(scenario, arm, [*(e for e in own(scenario, arm) if not _is_move(e)), *moves])
+
+
+def without_moves(scenario: Scenario, arms: Sequence[str]) -> Scenario:
+    """A scenario with no slider moves in these arms."""
+    for arm in arms:
+        scenario = with_own(scenario, arm, (e for e in own(scenario, arm) if not _is_move(e)))
+    return scenario
+
+
+def with_rule(scenario: Scenario, plan: Plan, model: str) -> Scenario:
+    """A scenario in which every arm starts under another rule, from the same fit if it can."""
+    table = as_table(without_moves(scenario, list(scenario.treatments)))
+    old = table["rule"] if isinstance(table.get("rule"), dict) else {}
+    kept = ["pooled", "draws", *["fit"] * bool(plan.fit and RULES[model].name in plan.fit.models)]
+    table["rule"] = {"model": model} | {key: old[key] for key in kept if key in old}
+    return load_scenario(table)
+
+
+def rule_in_force(plan: Plan, arm: str, step: int) -> Rule:
+    """What an arm follows at a step, after the changes that reach everybody."""
+    rule, step_of = plan.rule, plan.dataset.timeline.step_of
+    for each in plan.interventions(arm):
+        if isinstance(each, RuleChange) and not each.when and each.selector == Selector():
+            ended = each.end is not None and step_of(each.end) <= step
+            rule = each.changed(rule) if step_of(each.start) <= step and not ended else rule
+    return rule
+
+
+def sliders(plan: Plan, arm: str, step: int) -> list[Slider]:
+    """The parameters of the rule in force. A range is the same at every step."""
+    rule, found = rule_in_force(plan, arm, step), []
+    parameters = RULES[rule.name].parameters if rule.name in RULES else {}
+    for name, value in rule.values(step).items():
+        if name in parameters:
+            usual = plan.rule.values(plan.steps // 2).get(name, 1.0)
+            reach = max(2, round(2 * abs(usual) + 1))
+            low, high = max(parameters[name].low, -reach), min(parameters[name].high, reach)
+            found.append(Slider(name, value, plan.rule.values(step).get(name, value), low, high))
+    return found

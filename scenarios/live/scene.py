@@ -1,0 +1,140 @@
+"""What is drawn of a dataset: positions, hubs, ties, bins of x, the potential and the record."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from swaysim.abm.data.dataset import Dataset
+from swaysim.calibration.analyses.dmodd.potential import effective_potential
+from swaysim.calibration.analyses.ising.observables import opinion_observables
+from swaysim.calibration.fits.fit import fit_rules
+from swaysim.calibration.fits.moves import thinned
+from swaysim.calibration.fits.results import Unsupported
+from swaysim.scenarios.interventions.matching import score
+from swaysim.scenarios.live.layout import layout
+from swaysim.scenarios.live.snapshot import Snapshot
+
+MAX_POINTS = 12_000  # with more accounts than this at any step, the network is drawn as a density
+MAX_TIES = 40_000  # entries of a step's matrix
+HUBS = 60
+BINS = 48
+SHADES = 4  # an account's code is its spin times its shade, from 1 for x near 0
+REMOVED, UNCHANGED = 100, 101  # the other codes, besides 0 for the absent
+
+
+class Picture(NamedTuple):
+    """The network at a step.
+
+    Attributes:
+        codes: How each user is drawn.
+        hubs: Rows, highest degree first.
+        degrees: The hubs' weighted degrees.
+        ties: Pairs of rows, or none if there are too many to draw.
+        bots: Each bot's position, its spin, and whether it is still there.
+        counts: How many accounts there are of each kind.
+    """
+
+    codes: np.ndarray
+    hubs: np.ndarray
+    degrees: np.ndarray
+    ties: np.ndarray
+    bots: np.ndarray
+    counts: dict[str, int]
+
+
+class Scene:
+    """All that depends on the dataset alone, so tabs can share it. Parts are made on first use."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.crowd = int(np.count_nonzero(dataset.spins, axis=1).max())
+        self.dense = self.crowd > MAX_POINTS
+        sizes = np.abs(thinned(dataset.x[dataset.spins != 0]))
+        self.typical, widest = np.quantile(sizes, [0.5, 0.999]) if len(sizes) else (1.0, 1.0)
+        self.edges = np.linspace(-1, 1, BINS + 1) * 1.15 * widest
+        self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Users × 2, from 0 to 1."""
+        return layout(self.dataset)
+
+    @cached_property
+    def observed(self) -> pd.DataFrame:
+        """The data's magnetization, and its flip rate since the step before, a row a step."""
+        table = opinion_observables(self.dataset)
+        return table[["magnetization"]].assign(flip_rate=table["flip_rate"].shift())
+
+    @cached_property
+    def potential(self) -> pd.DataFrame | str:
+        """The data's effective potential V(x), or the reason why it has none."""
+        try:
+            return effective_potential(fit_rules(self.dataset, ["dmodd"]))
+        except Unsupported as reason:
+            return str(reason)
+
+    def data_step(self, step: int) -> int:
+        """The step whose network holds at a step, which may lie past the data's end."""
+        return min(step, self.dataset.n_steps - 1)
+
+    def degree(self, step: int) -> np.ndarray:
+        """Each user's weighted degree, as `hub_removal` ranks them."""
+        return score("degree", self.dataset, self.data_step(step))
+
+    def _hubs(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        if step not in self._ranked:
+            rows = self.dataset.active(step)
+            degrees, count = self.degree(step)[rows], min(HUBS, len(rows) // 8)
+            top = np.argpartition(-degrees, count)[:count] if count else rows[:0]
+            top = top[np.argsort(-degrees[top])]
+            top = top[degrees[top] > degrees.sum() / max(len(rows), 1)]  # a lattice has no hubs
+            self._ranked[step] = rows[top], degrees[top]
+        return self._ranked[step]
+
+    @cached_property
+    def top_degree(self) -> float:
+        """The highest degree at any step, so that a hub's size means the same throughout."""
+        return max(float(self._hubs(t)[1].max(initial=0)) for t in range(self.dataset.n_steps))
+
+    def _ties(self, step: int, shown: np.ndarray) -> np.ndarray:
+        indptr, targets, _ = self.dataset.network.arrays(step)
+        if self.dense or len(targets) > MAX_TIES:
+            return np.zeros((0, 2), int)
+        sources = np.repeat(np.arange(self.dataset.n_users), np.diff(indptr))
+        kept = shown[sources] & shown[targets] & (self.dataset.directed | (sources < targets))
+        return np.column_stack([sources[kept], targets[kept]])
+
+    def picture(self, step: int, state: Snapshot, against: Snapshot | None = None) -> Picture:
+        """A state's network. With `against`, only users whose spin differs there are coloured."""
+        step, spin = self.data_step(step), state.spin
+        shade = np.ceil(np.minimum(state.size / self.typical, 1) * SHADES).clip(1).astype(np.int8)
+        shade *= spin
+        if against is not None:
+            shade = np.where(spin == -against.spin, SHADES * spin, np.int8(UNCHANGED))
+        shade[spin == 0] = REMOVED
+        codes = np.zeros(self.dataset.n_users, np.int8)
+        codes[self.dataset.active(step)] = shade
+        counts = {
+            "negative": np.count_nonzero(shade < 0),
+            "positive": np.count_nonzero((shade > 0) & (shade <= SHADES)),
+            "unchanged": np.count_nonzero(shade == UNCHANGED),
+            "removed": np.count_nonzero(spin == 0),
+            "bots": state.reach[:, 2].sum(),
+        }
+        bots = state.bots
+        apart = np.random.default_rng(0).normal(0, 0.012, (len(bots), 2))
+        places = (self.positions[bots["near"]].mean(axis=1) + apart).clip(0, 1)
+        return Picture(
+            codes,
+            *self._hubs(step),
+            self._ties(step, (codes != 0) & (codes != REMOVED)),
+            np.column_stack([places, bots["spin"], bots["alive"]]),
+            {kind: int(count) for kind, count in counts.items()},
+        )
+
+    def histogram(self, state: Snapshot) -> np.ndarray:
+        """The share of accounts in each bin of x. The outer bins also take those beyond them."""
+        bins = np.floor(state.x / (self.edges[1] - self.edges[0])).clip(-BINS // 2, BINS // 2 - 1)
+        return np.bincount(bins.astype(int) + BINS // 2, minlength=BINS) / max(len(bins), 1)

@@ -1,0 +1,1 @@
+"""The live app. It draws what `scenarios/live` works out, and computes no statistic itself."""

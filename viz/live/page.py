@@ -1,0 +1,20 @@
+"""The module that Solara's server loads."""
+
+from collections.abc import Callable, Sequence
+
+import solara
+
+served: Callable[[], solara.Element]  # set by `serve`, and called once for each tab
+
+
+@solara.component
+def Layout(children: Sequence[solara.Element] = ()) -> solara.Element:
+    """No frame around the page."""
+    return solara.Div(children=list(children))
+
+
+@solara.component
+def Page() -> solara.Element:
+    """What a tab shows."""
+    content = solara.use_memo(served, [])
+    return solara.Div(children=[content])

@@ -1,0 +1,67 @@
+"""Solara's server, kept to this machine."""
+
+import warnings
+import webbrowser
+from collections.abc import Callable
+from socket import socket
+from typing import Any
+
+import solara
+import solara.server.app
+import solara.server.settings
+import solara.server.starlette
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
+
+from swaysim.viz.live import page
+from swaysim.viz.live.address import OwnPagesOnly, url_of
+
+
+class _Server(uvicorn.Server):
+    on_start: Callable[[], object]
+
+    async def startup(self, sockets: list[socket] | None = None) -> None:
+        await super().startup(sockets)
+        self.on_start()
+
+
+def _application() -> Any:
+    settings = solara.server.settings
+    settings.main.mode, settings.telemetry.mixpanel_enable = "production", False
+    settings.theme.title, settings.theme.loader = "swaysim", "plain"
+    settings.assets.fontawesome_enabled, solara.settings.assets.proxy = False, True
+    # Solara's own route would download whatever is asked for and missing from this folder.
+    assets = Mount("/_solara/cdn", StaticFiles(directory=settings.assets.proxy_cache_dir))
+    routes = [assets, *solara.server.starlette.routes]
+    return Starlette(routes=routes, lifespan=solara.server.starlette.lifespan)
+
+
+def serve(listener: socket, make_page: Callable[[], solara.Element], browser: bool) -> None:
+    """Serve a page on a bound socket until Ctrl-C. `make_page` is called once for each tab."""
+    url, page.served = url_of(listener), make_page
+    application = OwnPagesOnly(_application(), listener)
+    script = solara.server.app.apps["__default__"] = solara.server.app.AppScript(page.__name__)
+    warnings.filterwarnings("ignore", "Cookies with samesite")  # about embedding in other sites
+    config = uvicorn.Config(
+        application,
+        log_level="warning",
+        ws_per_message_deflate=False,  # compressing a frame takes longer than sending it
+        ws_ping_timeout=None,  # a long calibration is no reason to drop the tab
+        timeout_graceful_shutdown=1,
+    )
+
+    def announce() -> None:
+        print(f"swaysim is live at {url} (Ctrl-C stops it)", flush=True)
+        if browser:
+            webbrowser.open(url)
+
+    server = _Server(config)
+    server.on_start = announce
+    try:
+        server.run([listener])
+    except KeyboardInterrupt:
+        pass
+    finally:
+        script.close()

@@ -1,0 +1,20 @@
+// The network by itself, for a Mesa model that something else steps.
+
+export default {
+  render({ model, el }) {
+    const network = new Network();
+    const read = (name) => {
+      const [message, views] = model.get(name), bytes = { ...views };
+      for (const [key, view] of Object.entries(bytes))
+        bytes[key] = view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
+      return { ...message, ...bytes };
+    };
+    const show = () => model.get("frame").length && network.show(read("frame"));
+    const card = h("section.card.network", {}, network.stage, network.legend);
+    el.append(h(".app", { style: "height:380px;min-height:0;background:none" }, card));
+    network.setMap(read("map"));
+    model.on("change:frame", show);
+    show();
+    return () => model.off("change:frame", show);
+  },
+};
