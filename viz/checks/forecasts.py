@@ -29,7 +29,7 @@ def _draw_reliability(table: pd.DataFrame, models: list[str], horizon: int, axes
         axes.plot(part.predicted, part.observed, "o-", color=colour, label=literal(model))
     # Most chances are small, and some shares are 0, which a logarithm could not show.
     root = (lambda share: abs(share) ** 0.5, lambda root: root**2)
-    ticks = [0, 0.01, 0.1, 0.25, 0.5, 1]
+    ticks = [0, 0.01, 0.1, 0.25, 0.5, 0.8]
     axes.set_xscale("function", functions=root)
     axes.set_yscale("function", functions=root)
     axes.set(xlim=(0, 1), ylim=(0, 1), yticks=ticks, title=f"{_steps(horizon)} ahead")
