@@ -50,7 +50,7 @@ class ReadoutSettings:
     umap_min_dist: float = _number("UMAP's min_dist.", 0.1, 0, 1)
     umap_metric: str = _choice("UMAP's metric.", "cosine", "euclidean")
     umap_target_weight: float = _number("How far UMAP follows the stances.", 0.5, 0, 1)
-    umap_epochs: int = _number("UMAP's n_epochs.", 45, 11, 10_000)
+    umap_epochs: int = _number("UMAP's n_epochs.", 200, 11, 10_000)
     coordinate: str = _choice(
         "The opinion: along the axis through the barycentres, or the papers' first coordinate.",
         "axis",
@@ -74,7 +74,8 @@ class ReadoutSettings:
                 raise SwaysimError(
                     f"{name} must be a {kind} from {low:,} to {high:,}, not {value}."
                 )
-            object.__setattr__(self, name, (int if whole else float)(getattr(self, name)))
+            plain: Any = int if whole else float  # not a NumPy number, which JSON refuses
+            object.__setattr__(self, name, plain(getattr(self, name)))
 
     def walks_each(self, users: int) -> int:
         """How many walks start from each user of a graph this large."""

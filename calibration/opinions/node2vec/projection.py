@@ -7,6 +7,7 @@ from threading import Lock, Timer
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.opinions.graph import Window
@@ -52,6 +53,7 @@ class Projector:
         """The wanted users' places in the papers' frame, as x + iy."""
         data, settings = self.vectors, self.settings
         place = guide(self.window, self.features, stances)
+        place = np.where(place * stances < 0, stances, place)
         if len(data) < _FEWEST_USERS:
             return align(place.astype(complex), stances)[wanted]
         if settings.guide:
@@ -74,11 +76,14 @@ class Projector:
         with _one_at_a_time, warnings.catch_warnings(action="ignore", category=FutureWarning):
             plane[fitted] = model.fit_transform(data[fitted], labels[fitted])
             if others.size:
-                plane[others] = model.transform(data[others])
+                # UMAP's own start for new points. Its later steps push them out into a ring
+                # around the anchors, on which a user's place is mostly chance.
+                near = csr_array(model.set_params(transform_mode="graph").transform(data[others]))
+                plane[others] = near @ plane[fitted] / near.sum(axis=1)[:, None]
         points = align(plane @ [1, 1j], stances)
 
-        # Where one stance alone reaches a component, UMAP has nothing to tell apart.
-        only = self.window.only_stance(stances)
+        # An anchor's side is given, and so is that of a component which one stance alone reaches.
+        only = np.where(stances, stances, self.window.only_stance(stances))
         astray = (only != 0) & ~((points.real * only > 0) & (points.imag * only > 0))
         return np.where(astray, CAMP * (1 + 1j) * only, points)[wanted]
 
