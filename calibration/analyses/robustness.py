@@ -77,7 +77,7 @@ def _measure(dataset: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
 
 def _tally(values: pd.Series) -> str:
     counts = values.value_counts().items()
-    return listed(f"{value} in {n} setting{'s' * (n > 1)}" for value, n in counts)
+    return listed(f"{value} in {n} setting{'s' if n > 1 else ''}" for value, n in counts)
 
 
 def _findings(table: pd.DataFrame) -> Iterator[str]:

@@ -17,8 +17,17 @@ class Unsupported(SwaysimError):
     """The data cannot support a fit or an analysis. `calibrate` leaves it out, and says why."""
 
 
+class _ReadOnly:
+    """Rules share a fit's arrays, so nobody may write to them."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+
 @dataclass(frozen=True, eq=False)
-class Estimates:
+class Estimates(_ReadOnly):
     """A heat-bath rule's coefficients: a row a step, or one row for the pooled fit.
 
     Attributes:
@@ -88,7 +97,7 @@ class HeatBathFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class Moments(_ReadOnly):
     """D-MODD's drift and diffusion in bins of x.
 
     Attributes:

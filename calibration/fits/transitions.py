@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import wraps
+from itertools import accumulate, pairwise
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import coo_array
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.threads import thread_map
+from swaysim.calibration.fits.counting import add_rows, distinct_rows
 from swaysim.calibration.fits.results import Unsupported
 
 Value = TypeVar("Value")
@@ -31,6 +31,30 @@ def once_per_dataset(compute: Callable[[Dataset], Value]) -> Callable[[Dataset],
 
 
 @dataclass(frozen=True, eq=False)
+class Members:
+    """Every single transition, in order of step: its user, and its row.
+
+    Attributes:
+        user: Who made it.
+        row: The number of its row.
+        offsets: Where each step starts in those two.
+        n_users: How many users there are.
+        n_rows: How many rows there are.
+    """
+
+    user: np.ndarray
+    row: np.ndarray
+    offsets: np.ndarray
+    n_users: int
+    n_rows: int
+
+    def at(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        """The users with a transition from a step, and their rows."""
+        span = slice(self.offsets[step], self.offsets[step + 1])
+        return self.user[span], self.row[span]
+
+
+@dataclass(frozen=True, eq=False)
 class Transitions:
     """The distinct (step, spin, k, u, next spin) of users who are no anchors, in order of step.
 
@@ -42,8 +66,8 @@ class Transitions:
         up: 1 if the spin at t + 1 is positive, else 0.
         count: How many users made this transition.
         n_steps: How many steps have a successor.
-        members: Users × all the dataset's rows: 1 where a user made that transition.
-        columns: Each row's column in `members`.
+        members: Who made each of the dataset's transitions.
+        number: Each row's number among all the dataset's rows, which is what `members` holds.
     """
 
     step: np.ndarray
@@ -53,8 +77,8 @@ class Transitions:
     up: np.ndarray
     count: np.ndarray
     n_steps: int
-    members: coo_array
-    columns: np.ndarray
+    members: Members
+    number: np.ndarray
 
     @property
     def flipped(self) -> np.ndarray:
@@ -69,20 +93,12 @@ class Transitions:
 
     def where(self, mask: np.ndarray) -> "Transitions":
         """Only these rows."""
-        names = "step", "spin", "k", "u", "up", "count", "columns"
+        names = "step", "spin", "k", "u", "up", "count", "number"
         return replace(self, **{name: getattr(self, name)[mask] for name in names})
 
     def fitted(self) -> "Transitions":
         """The rows that fits use: those with k > 0, or all of them where nobody has a tie."""
         return self.where(self.k > 0) if self.k.any() else self
-
-    def of_step(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """The users with a transition from a step, and their rows. Call it on all the rows."""
-        start, stop = (
-            int(self.count[:row].sum()) for row in np.searchsorted(self.step, [step, step + 1])
-        )
-        users, rows = self.members.coords
-        return users[start:stop], rows[start:stop]
 
     def k_quantiles(self, levels: np.ndarray) -> np.ndarray:
         """Quantiles of k over the transitions."""
@@ -96,56 +112,44 @@ class Transitions:
 
     def per_user(self, values: np.ndarray) -> np.ndarray:
         """The sum of a value (or several) of each row over each user's transitions."""
-        padded = np.zeros((self.members.shape[1], *values.shape[1:]))
-        padded[self.columns] = values
-        return (self.members @ padded).reshape(-1, *values.shape[1:])
+        members = self.members
+        padded = np.zeros((members.n_rows, values[:1].size))
+        sums = np.zeros((members.n_users, values[:1].size))
+        padded[self.number] = values.reshape(len(values), -1)
+        add_rows(members.user, members.row, padded, sums)
+        return sums.reshape(-1, *values.shape[1:])
 
     def counts_by(self, group: np.ndarray, groups: int) -> np.ndarray:
         """Groups × rows: how many users of each group made each transition."""
-        users, rows = self.members.coords
-        width = self.members.shape[1]
-        counts = np.bincount(group[users] * width + rows, minlength=groups * width)
-        return counts.reshape(groups, width)[:, self.columns].astype(float)
-
-
-def movers(dataset: Dataset, step: int) -> np.ndarray:
-    """The users who are no anchors, and have an opinion at this step and the next."""
-    return np.flatnonzero(
-        (dataset.spins[step] * dataset.spins[step + 1] != 0) & ~dataset.anchors.astype(bool)
-    )
-
-
-def _distinct_rows(dataset: Dataset, step: int) -> tuple[np.ndarray, ...]:
-    users = movers(dataset, step)
-    k, u = dataset.field(step)
-    field_code, fields = pd.factorize(k[users] + 1j * u[users])
-    now, after = dataset.spins[step][users] > 0, dataset.spins[step + 1][users] > 0
-    code = 4 * field_code + (2 * now.view(np.int8) + after)
-    count = np.bincount(code)
-    seen = np.flatnonzero(count)
-    row = (np.cumsum(count > 0, dtype=np.int32) - 1)[code]
-    return users.astype(np.int32), row, fields[seen // 4], seen % 4, count[seen]
+        counts = np.zeros((self.members.n_rows, groups))
+        add_rows(self.members.row, self.members.user, np.eye(groups)[group], counts)
+        return counts[self.number].T.copy()
 
 
 @once_per_dataset
 def transitions(dataset: Dataset) -> Transitions:
     """Every case of a user, anchors excepted, with an opinion at a step and at the next."""
-    steps = range(dataset.n_steps - 1)
-    parts = list(thread_map(lambda step: _distinct_rows(dataset, step), steps))
-    sizes = [len(part[-1]) for part in parts]
-    if not sum(sizes):
+    spins, steps, free = dataset.spins, range(dataset.n_steps - 1), dataset.anchors == 0
+
+    def moving(step: int) -> np.ndarray:
+        return (spins[step] * spins[step + 1] != 0) & free
+
+    offsets = np.cumsum([0, *(np.count_nonzero(moving(step)) for step in steps)])
+    if not offsets[-1]:
         raise Unsupported("No user, anchors aside, has an opinion at two steps in a row.")
-    for part, first in zip(parts, np.cumsum([0, *sizes]).tolist(), strict=False):
-        part[1][:] += first
-    user, row, field, spins, count = map(np.concatenate, zip(*parts, strict=True))
-    return Transitions(
-        step=np.repeat(np.array(steps), sizes),
-        spin=np.where(spins >= 2, 1.0, -1.0),
-        k=field.real.copy(),
-        u=field.imag.copy(),
-        up=(spins % 2).astype(float),
-        count=count.astype(float),
-        n_steps=len(steps),
-        members=coo_array((np.ones(len(row)), (user, row)), (dataset.n_users, len(count))),
-        columns=np.arange(len(count)),
-    )
+    user, row = np.empty((2, offsets[-1]), np.uint32)
+    spans = [slice(*pair) for pair in pairwise(offsets)]
+
+    def count(step: int) -> np.ndarray:
+        users, graph = user[spans[step]], dataset.network.arrays(step)
+        users[:] = np.flatnonzero(moving(step))
+        return distinct_rows(*graph, spins[step], spins[step + 1], users, row[spans[step]])
+
+    parts = list(thread_map(count, steps))
+    sizes = [len(part) for part in parts]
+    for span, first in zip(spans, accumulate(sizes, initial=0), strict=False):
+        row[span] += first
+    spin, k, u, up, counts = np.concatenate(parts).T.copy()
+    members = Members(user, row, offsets, dataset.n_users, len(k))
+    step, number = np.repeat(np.array(steps), sizes), np.arange(len(k))
+    return Transitions(step, spin, k, u, up, counts, len(steps), members, number)

@@ -59,7 +59,7 @@ def _replay(dataset: Dataset, rule: Rule, replicates: int, seed: int) -> list[pd
         world = World(dataset, rule, seed, count, first=first)
         path = [magnetization(world.view())]
         for step in range(rows.n_steps):
-            users, row = rows.of_step(step)
+            users, row = rows.members.at(step)
             tied = users[rows.k[row] > 0]
             before, u = world.up[users], world.view().u[tied, :lanes].ravel()
             world.advance()
