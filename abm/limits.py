@@ -10,6 +10,8 @@ LIMITS = {
     "result rows": 50_000_000,
     "added ties": 500_000_000,
     "cells": 1_000_000,
+    "cell replicates": 100_000_000,
+    "sweep rows": 10_000_000_000,
     "generated ties": 50_000_000,
 }
 # The engine sums weights and squares opinions in 32-bit floats.

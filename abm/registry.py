@@ -21,11 +21,11 @@ class Registry(dict[str, Entry]):
     def __init__(self, noun: str) -> None:
         super().__init__()
         self.noun = noun
-        self._modules: dict[str, str] = {}
+        self.modules: dict[str, str] = {}  # who defined each name, in lower case
 
     def add(self, name: str, entry: Entry, module: str = "swaysim") -> Entry:
         """Register an entry. Only the module that defined a name can define it again."""
-        if self._modules.setdefault(name.lower(), module) != module:
+        if self.modules.setdefault(name.lower(), module) != module:
             raise SwaysimError(f"There is already a {self.noun} called '{name}'.")
         self[name] = entry
         return entry

@@ -37,9 +37,8 @@ class ReachLog:
                     course.bots_reached,
                 )
                 self._counts.append(pd.DataFrame(dict(zip(REACH_COLUMNS, values, strict=True))))
-                self._times[key] = self._times.get(key, 0) + to_mask(reached, world.replicates).sum(
-                    axis=1
-                )
+                times = to_mask(reached, world.replicates).sum(axis=1, dtype=np.int32)
+                self._times[key] = self._times.get(key, 0) + times
 
     def counts(self) -> pd.DataFrame:
         """For each intervention and replicate: when it started, and how many it reached."""

@@ -15,7 +15,7 @@ from swaysim.scenarios.paired import Lockstep, Row, Series, record
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.reach import ReachLog
 from swaysim.scenarios.scenario import BASELINE
-from swaysim.scenarios.wording import effect_sentence, notices, reach_notices
+from swaysim.scenarios.wording import effect_sentence, notices, reach_notices, reversals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,6 +127,11 @@ class Result:
         table = self.summary
         last = table[(table["metric"] == "magnetization") & (table["against"] == BASELINE)]
         return [effect_sentence(self.plan, row) for row in last.to_dict("records")]
+
+    @property
+    def doubts(self) -> list[str]:
+        """Where another rule or assumption reverses an effect, as sentences. This reruns."""
+        return reversals(self.plan, self.sensitivity)
 
     def users(self, replicates: int = 1) -> Iterator[pd.DataFrame]:
         """Every present user's opinion in the first replicates, a table for each arm and step.

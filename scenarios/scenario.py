@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from swaysim.abm.errors import suggest
 from swaysim.abm.limits import LIMITS
@@ -12,7 +12,7 @@ from swaysim.scenarios.interventions.base import AnyIntervention, Intervention
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.rule_choice import AnyRule, RuleChoice
 from swaysim.scenarios.sources import Source
-from swaysim.scenarios.values import Count, Name, Share, Value, Whole
+from swaysim.scenarios.values import NUMERIC, Count, Name, Share, Value, beside_file
 
 BASELINE, TREATED = "baseline", "treated"
 CAMPS = {"positive": 1, "negative": -1}
@@ -46,14 +46,14 @@ class Scenario(Value):
     name: Name = "Scenario"
     """The report's title."""
     dataset: Source
-    """A dataset folder, `{ preset = "climate", users = 20000 }` or `{ graph = "complete", n = 99 }`."""
+    """A folder, `{ preset = "climate", users = 20000 }` or `{ graph = "complete", n = 99 }`."""
     rule: AnyRule = Field(default_factory=lambda: RuleChoice(model="M4"))
     """What users follow. By default M4, fitted to the dataset."""
-    replicates: Annotated[Whole, Field(ge=1, le=LIMITS["replicates"])] = 64
+    replicates: Annotated[int, Field(ge=1, le=LIMITS["replicates"]), NUMERIC] = 64
     """How many times each arm is simulated."""
-    seed: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
+    seed: Annotated[int, Field(ge=0, lt=2**63), NUMERIC] = 0
     """Fixes every draw."""
-    steps: Annotated[Whole, Field(ge=2, le=LIMITS["steps"])] | None = None
+    steps: Annotated[int, Field(ge=2, le=LIMITS["steps"]), NUMERIC] | None = None
     """How many steps to cover. By default the data's, or 50 on a single graph. Steps past the
     data's end keep its last network, and are a projection."""
     ties: Literal["recorded", "follow"] | None = None
@@ -79,6 +79,12 @@ class Scenario(Value):
     """Groups of users."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """What `sweep` varies. `run` ignores it."""
+
+    @field_validator("sweep")
+    @classmethod
+    def _with_folder(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """Swept paths are relative to the file too."""
+        return {"folder": beside_file(".", info)} | table if table else table
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -40,11 +40,12 @@ def beside_file(path: str, info: ValidationInfo) -> str:
     return str(Path((info.context or {}).get("folder", ""), Path(path).expanduser()).absolute())
 
 
-Number = Annotated[float, BeforeValidator(_no_boolean)]
-Whole = Annotated[int, BeforeValidator(_no_boolean)]
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_boolean)]
-Count = Annotated[int, Field(ge=0, le=10**9), BeforeValidator(_no_boolean)]
-Steps = Annotated[int, Field(ge=1, le=10**6), BeforeValidator(_no_boolean)]
+NUMERIC = BeforeValidator(_no_boolean)  # goes last, so that a range before it reaches the schema
+Number = Annotated[float, NUMERIC]
+Whole = Annotated[int, NUMERIC]
+Share = Annotated[float, Field(ge=0, le=1), NUMERIC]
+Count = Annotated[int, Field(ge=0, le=10**9), NUMERIC]
+Steps = Annotated[int, Field(ge=1, le=10**6), NUMERIC]
 Spin = Literal[-1, 1]
 When = Annotated[int | str, BeforeValidator(_when)]
 Location = Annotated[

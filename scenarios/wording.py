@@ -20,7 +20,8 @@ def number(value: float, signed: bool = False) -> str:
     if math.isnan(value):
         return "–"
     digits = 3 if not value else min(max(3, 1 - math.floor(math.log10(abs(value)))), 7)
-    return f"{value:{'+' if signed and value else ''}.{digits}f}".replace("-", "−")
+    digits = 0 if abs(value) >= 100 or value == round(value) else digits
+    return f"{value:{'+' if signed and value else ''},.{digits}f}".replace("-", "−")
 
 
 def when(plan: Plan, step: int) -> str:
@@ -52,7 +53,8 @@ def effect_sentence(plan: Plan, effect: Mapping[str, Any]) -> str:
     verb, side = ("raises", 1) if size > 0 else ("lowers", -1)
     stances = plan.dataset.provenance.get("stances", {})
     name = "positive" if side > 0 else "negative"
-    camp = f"the {name} side" + (f" (“{stances[name]}”)" if name in stances else "")
+    stance = str(stances.get(name, side))
+    camp = f"the {name} side" + ("" if stance.lstrip("+") == str(side) else f" (“{stance}”)")
     return (
         f"{opening}{who} {verb} the magnetization by {number(abs(size))} {at}: on balance, "
         f"{abs(size) * 50:.2g}% of the humans present in both arms move to {camp}. {band}."
@@ -136,4 +138,18 @@ def reach_notices(plan: Plan, reach: "pd.DataFrame") -> list[str]:
             reason = "its dose came to nobody" if fired else "its trigger never fired"
             where = f" in the arm “{arm}”" if len(plan.arms) > 1 else ""
             found.append(f"“{name}”{where} had zero reach: {reason}.")
+    return found
+
+
+def reversals(plan: Plan, sensitivity: "pd.DataFrame") -> list[str]:
+    """A sentence for each arm whose effect clearly takes the other sign under some variant."""
+    found = []
+    clear = sensitivity[sensitivity["effect"].abs() > 2 * sensitivity["mc_error"]]
+    for arm, rows in clear.groupby("arm", sort=False):
+        against = rows[rows["effect"] * rows.loc[rows["as_run"], "effect"].mean() < 0]
+        settings = against.groupby("varied", sort=False)["setting"].agg(" or ".join)
+        if len(settings):
+            whose = f" of the arm “{arm}”" if len(plan.arms) > 1 else ""
+            listed = "; ".join(f"{varied} = {setting}" for varied, setting in settings.items())
+            found.append(f"The effect{whose} changes sign under other assumptions: {listed}.")
     return found

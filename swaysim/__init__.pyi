@@ -58,5 +58,15 @@ from .scenarios.interventions.opinions import RuleChange as RuleChange
 from .scenarios.interventions.opinions import Shock as Shock
 from .scenarios.interventions.opinions import Zealots as Zealots
 from .scenarios.interventions.selector import Selector as Selector
+from .scenarios.live.session import LiveSession as LiveSession
 from .scenarios.result import Result as Result
 from .scenarios.scenario import Scenario as Scenario
+from .scenarios.sweeps.result import Sweep as Sweep
+from .scenarios.sweeps.result import load_sweep as load_sweep
+from .sweeping import estimate_sweep as estimate_sweep
+from .sweeping import sweep as sweep
+from .viz.live.components import LiveApp as LiveApp
+from .viz.live.mesa_page import MesaApp as MesaApp
+from .viz.live.mesa_page import NetworkView as NetworkView
+from .watching import live as live
+from .watching import live_widget as live_widget

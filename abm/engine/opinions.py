@@ -51,7 +51,7 @@ class Motion(NamedTuple):
 
 
 class Coupling(NamedTuple):
-    """x moves by γ · n / (n + inertia) · (neighbours' mean − x) + κ (x₀ − x), n being their weight."""
+    """x moves by γ · n / (n + inertia) · (neighbours' mean − x) + κ (x₀ − x), for weight n."""
 
     gamma: np.ndarray
     inertia: float

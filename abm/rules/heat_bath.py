@@ -132,11 +132,15 @@ def _constant(name: str, features: Mapping[str, Feature], /, **values: float) ->
 
 def heat_bath_rule(name: str, features: Mapping[str, Feature], summary: str = "") -> HeatBathKind:
     """Register a heat-bath rule by its features. It can then be fitted and simulated by name."""
+    return _register(name, features, summary, "user")
+
+
+def _register(name: str, features: Mapping[str, Feature], summary: str, owner: str) -> HeatBathKind:
     parameters = dict.fromkeys(features, Parameter())
     parameters |= {term.shape: Parameter(low=1e-6) for term in features.values() if term.shape}
     build = partial(_constant, name, features)
     kind = HeatBathKind(name, summary, parameters, build, fitted=True, features=features)
-    RULES.add(name, kind, "swaysim" if name in _BUILT_IN else "user")
+    RULES.add(name, kind, owner)
     return kind
 
 
@@ -176,4 +180,4 @@ _BUILT_IN = {
     ),
 }
 for _name, (_summary, _features) in _BUILT_IN.items():
-    heat_bath_rule(_name, _features, _summary)
+    _register(_name, _features, _summary, "swaysim")

@@ -95,7 +95,7 @@ class Sized(Intervention):
     """An intervention whose dose is a number of accounts."""
 
     share: Share | None = None
-    """The dose, as a share of the users whom `targets` matches at the start."""
+    """The dose, as a share of the users whom `targets` matches at the start, or the repeat."""
     count: Count | None = None
     """The dose, as a number of accounts."""
 

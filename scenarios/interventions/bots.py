@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def _link(
     pool: np.ndarray, keys: np.ndarray, born: np.ndarray, more: np.ndarray, links: np.ndarray
 ) -> None:
-    """Give each new bot different targets from its replicate's pool. `links` is lane × bot × link."""
+    """Give each new bot different targets from its replicate's pool."""
     rows = np.flatnonzero(pool)
     members, count = np.empty(len(rows), np.int32), 0
     taken_by = np.full(len(pool), -1, np.int64)

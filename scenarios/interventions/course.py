@@ -42,7 +42,8 @@ class Course(Action):
         self.end = NEVER if intervention.end is None else timeline.step_of(intervention.end)
         self.started = np.full(world.replicates, NEVER if intervention.when else self.start)
         self.chosen, self.reached = nobody(world.n_users), nobody(world.n_users)
-        self.bots_reached, self._dose, self._due = np.zeros((3, world.replicates), np.int64)
+        self.bots_reached, self._due = np.zeros((2, world.replicates), np.int64)
+        self._doses = np.zeros((0, world.replicates), np.int64)  # of the start and each repeat
         self._cohort = nobody(world.n_users)
         self.at_random, self.lanes = False, NONE
 
@@ -54,7 +55,6 @@ class Course(Action):
             return
         elapsed = np.where(self.on, step - self.started, 0)
         self.wave, self.age = np.divmod(elapsed, plan.repeat or NEVER)
-        self.beginning = self.on & (elapsed == 0)
         self.ramp = np.minimum((elapsed + 1) / plan.ramp, 1) * self.on
         self._elapsed = elapsed
 
@@ -107,14 +107,16 @@ class Course(Action):
         return self._cohort
 
     def due(self, count: int | None, share: float | None, among: np.ndarray) -> np.ndarray:
-        """How many more accounts the dose calls for. A share is of `among` at the start."""
-        if self.beginning.any():
+        """How many more accounts are due. A share is of `among` at the start, or at each repeat."""
+        plan, waves = self.intervention, self.wave.max() + 1
+        if len(lanes := np.flatnonzero(self.on & (self.age == 0))):
+            self._doses = np.pad(self._doses, ((0, max(waves - len(self._doses), 0)), (0, 0)))
             dose = amount(count, share, count_members(among, self.world))
-            self._dose[self.beginning] = dose[self.beginning]
-        plan = self.intervention
-        repeats = np.arange(self.wave.max() + 1)[:, None] * (plan.repeat or 0)
-        doses = (self._elapsed + 1 - repeats).clip(0, plan.ramp).sum(axis=0) / plan.ramp * self.on
-        more = np.maximum(np.floor(self._dose * doses + 0.5).astype(np.int64) - self._due, 0)
+            self._doses[self.wave[lanes], lanes] = dose[lanes]
+        repeats = np.arange(len(self._doses))[:, None] * (plan.repeat or 0)
+        steps_in = (self._elapsed + 1 - repeats).clip(0, plan.ramp) * self.on
+        total = ((self._doses * steps_in).sum(axis=0) * 2 + plan.ramp) // (2 * plan.ramp)
+        more = np.maximum(total - self._due, 0)
         self._due += more
         return more
 

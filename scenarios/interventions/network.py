@@ -11,7 +11,7 @@ from swaysim.abm.limits import MAX_WEIGHT, MIN_WEIGHT
 from swaysim.abm.rules.base import Lever
 from swaysim.scenarios.interventions.base import Intervention, Sized
 from swaysim.scenarios.interventions.selector import Selector
-from swaysim.scenarios.values import Count, Number, Share, Spin, Steps
+from swaysim.scenarios.values import NUMERIC, Count, Share, Spin, Steps
 
 if TYPE_CHECKING:
     from swaysim.abm.engine.world import World
@@ -28,20 +28,20 @@ class BotInflux(Sized):
     lever: ClassVar[Lever | None] = "network"
 
     kind: Literal["bot_influx"] = "bot_influx"
-    share: Annotated[Number, Field(ge=0, le=100)] | None = None
+    share: Annotated[float, Field(ge=0, le=100), NUMERIC] | None = None
     """The dose, as a share of the humans present at the start."""
     spin: Spin
     """The bots' side."""
-    x: Annotated[Number, Field(ge=-1e12, le=1e12)] | None = None
+    x: Annotated[float, Field(ge=-1e12, le=1e12), NUMERIC] | None = None
     """The bots' opinion under rules that move x. By default, their camp's observed mean."""
-    links: Annotated[Count, Field(le=10_000)] = 5
+    links: Annotated[int, Field(ge=0, le=10_000), NUMERIC] = 5
     """Lasting ties a bot, to different targets."""
-    weight: Annotated[Number, Field(ge=MIN_WEIGHT, le=MAX_WEIGHT)] | None = None
+    weight: Annotated[float, Field(ge=MIN_WEIGHT, le=MAX_WEIGHT), NUMERIC] | None = None
     """The weight of each tie. By default, the median tie weight at the start."""
     reach: Literal["humans", "amplify"] = "humans"
     """`humans`: the targets hear the bots. `amplify`: the bots retweet the targets, by default
     their camp's ten top hubs, and humans hear those hubs louder."""
-    gain: Annotated[Number, Field(ge=0, le=1000)] = 1.0
+    gain: Annotated[float, Field(ge=0, le=1000), NUMERIC] = 1.0
     """With `amplify`, visibility is multiplied by 1 + gain × the bots' weight / the hubs' own."""
 
     @model_validator(mode="after")

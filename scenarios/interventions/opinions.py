@@ -13,13 +13,13 @@ from swaysim.abm.rules.base import Lever, Rule, make_rule
 from swaysim.scenarios.interventions.base import Intervention, Sized
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.rule_choice import AnyRule
-from swaysim.scenarios.values import Number, Share, Spin
+from swaysim.scenarios.values import NUMERIC, Share, Spin
 
 if TYPE_CHECKING:
     from swaysim.abm.engine.world import World
     from swaysim.scenarios.interventions.course import Course
 
-Bounded = Annotated[Number, Field(ge=-1e6, le=1e6)]
+Bounded = Annotated[float, Field(ge=-1e6, le=1e6), NUMERIC]
 
 
 def _convert(world: "World", who: np.ndarray, spin: int) -> None:

@@ -10,6 +10,14 @@ from swaysim.scenarios.values import Count, Location, Number, Share, Spin, Steps
 DEFAULT_TOP = 0.01  # the share that a ranking selects if nothing says how many
 
 
+def _true_as_one(value: object) -> object:
+    return (1 if value else None) if isinstance(value, bool) else value
+
+
+def _id_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
 class Selector(Value):
     """Users who are present, narrowed by what was observed at that step, in some order."""
 
@@ -19,12 +27,9 @@ class Selector(Value):
     """Only users with this observed spin."""
     opinion: tuple[Number, Number] | None = None
     """Only users whose observed x lies in this range, ends included."""
-    newcomers: Annotated[Steps | None, BeforeValidator(lambda v: 1 if v is True else v)] = None
+    newcomers: Annotated[Steps | None, BeforeValidator(_true_as_one, Steps | bool | None)] = None
     """Only users first seen within this many steps. `true` means 1: at this very step."""
-    ids: (
-        tuple[Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v)], ...]
-        | None
-    ) = None
+    ids: tuple[Annotated[str, BeforeValidator(_id_as_text, str | int)], ...] | None = None
     """Only these users."""
     file: Location | None = None
     """Only the users in this file, one id a row."""

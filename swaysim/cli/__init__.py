@@ -1,5 +1,6 @@
 """The command line. Commands import what they need late, so that `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -20,6 +21,7 @@ for commands in (run, synth, data, anchors, calibrate, sweep, live):
 
 def main() -> None:
     """Run a command. Bad input ends in one message and exit code 1."""
+    gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
     try:
         app(prog_name="swaysim")
     except (SwaysimError, OSError) as error:

@@ -16,7 +16,8 @@ app = typer.Typer()
 
 
 def _say(result: "Result", *last: str) -> None:
-    paragraphs = [fill(text, 100) for text in (*result.notices, *result.findings)]
+    doubts = result.doubts if result.plan.scenario.sensitivity else ()
+    paragraphs = [fill(text, 100) for text in (*result.notices, *result.findings, *doubts)]
     typer.echo("\n\n".join([*paragraphs, "\n".join(last)]))
 
 

@@ -14,6 +14,7 @@ from swaysim.viz.report.section import Plot, Section, Table
 from swaysim.viz.run import figures
 
 _BANDS = "Lines are means, and bands hold 95% of the replicates."
+_SHOWN = ("kind", "name", "start")  # these keys have columns of their own
 _VARIED = {
     "rule": "Rule",
     "causal share": "Causal share c of influence",
@@ -88,7 +89,7 @@ def _reach(result: Result) -> Section:
     rows = []
     for (arm, name), reach in result.reach.groupby(["arm", "intervention"], sort=False):
         each = next(each for each in result.plan.interventions(arm) if each.name == name)
-        settings = {k: v for k, v in as_table(each).items() if k not in ("kind", "name", "start")}
+        settings = {k: v for k, v in as_table(each).items() if k not in _SHOWN and v != {}}
         started = reach["started"].dropna()
         first = when(result.plan, int(started.min())) if len(started) else "never"
         if each.when and len(started):
@@ -152,4 +153,5 @@ def write_report(result: Result, folder: Path) -> None:
         f"{plan.dataset.n_users:,} users, {plan.steps} steps, {scenario.replicates:,} replicates, "
         f"seed {scenario.seed}. {rule_sentence(plan)} {ties_sentence(plan)}"
     )
-    write_page(folder, scenario.name, result.notices, result.findings, about, sections)
+    findings = [*result.findings, *(result.doubts if scenario.sensitivity else ())]
+    write_page(folder, scenario.name, result.notices, findings, about, sections)
