@@ -55,7 +55,7 @@ def effects(dataset, rule, interventions, follow_rate=0.0):
     for _ in range(AFTER):
         for world in (*arms, baseline):
             world.advance()
-    pairs = [(arm.view().sums, baseline.view(arm.present).sums) for arm in arms]
+    pairs = [(arm.view().sums, baseline.view().within(arm.present).sums) for arm in arms]
     return [
         np.mean((treated.spin - untreated.spin) / treated.users) for treated, untreated in pairs
     ]

@@ -123,7 +123,7 @@ def predict(
     """The rows of the users who have an opinion at the origin, and the predictions for them."""
     if not dataset.spins[origin].any():
         raise Unsupported(f"Nobody has an opinion at step {origin}.")
-    past, rows = recent(dataset, origin, MEMORY)
+    past, rows = recent(dataset, remembered(origin))
     fit, users = fit_rules(past, models), np.flatnonzero(past.spins[-1])
     majority = np.array([_majority(past, step) for step in range(past.n_steps)])
     predictions = [
@@ -139,6 +139,11 @@ def predict(
             up = world.up[users]
             predictions.append(Prediction(name, horizon, _probability(up, cells), up))
     return rows[users], predictions
+
+
+def remembered(origin: int) -> range:
+    """The steps that a forecast from this origin is fitted to."""
+    return range(max(origin + 1 - MEMORY, 0), origin + 1)
 
 
 def check_horizons(horizons: Iterable[int]) -> list[int]:
@@ -169,6 +174,6 @@ def forecast(
     origin, steps = dataset.n_steps - 1 if origin is None else origin, check_horizons(horizons)
     if origin not in range(1, dataset.n_steps):
         raise SwaysimError(f"The origin must be a step from 1 to {dataset.n_steps - 1}.")
-    known = unfiltered(dataset, origin + 1) if is_filtered(dataset) else dataset
+    known = unfiltered(dataset, remembered(origin)) if is_filtered(dataset) else dataset
     rows, predictions = predict(known, origin, steps, models, seed)
     return Forecast(known.users[rows], predictions)

@@ -1,5 +1,6 @@
 """The data as it was known at a forecast's origin."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -24,34 +25,34 @@ def is_filtered(dataset: Dataset) -> bool:
     return dataset.retweets is not None and dataset.provenance["settings"]["min_windows"] > 1
 
 
-def unfiltered(dataset: Dataset, steps: int) -> Dataset:
-    """The first steps of a log's dataset with every account, read again by `propagation`."""
+def unfiltered(dataset: Dataset, steps: Collection[int]) -> Dataset:
+    """A log's dataset with every account, read again by `propagation`. Other steps are empty."""
     assert dataset.retweets
     ids = np.concatenate([dataset.users, dataset.retweets.others])
     order = _by_id(ids)
     rank = np.argsort(order).astype(np.int32)
     anchors = np.pad(dataset.anchors, (0, len(ids) - dataset.n_users))[order]
     ends = {name: rank[getattr(dataset.retweets, name)] for name in ("source", "target")}
-    retweets, x = replace(dataset.retweets, **ends), np.empty((steps, len(ids)))
+    retweets, x = replace(dataset.retweets, **ends), np.full((max(steps) + 1, len(ids)), np.nan)
 
     def read(step: int) -> csr_array:
+        if step not in steps:
+            return csr_array((len(ids),) * 2)
         counts = retweets.window(step)
         graph = tie_graph(counts, dataset.provenance["settings"]["min_weight"])
         x[step] = propagate(graph, anchors)
         return one_way(counts, graph) if dataset.directed else graph
 
-    network = Network.of(thread_map(read, range(steps)))
-    return Dataset(ids[order], x, network, dataset.timeline.resized(steps), anchors)
+    network = Network.of(thread_map(read, range(len(x))))
+    return Dataset(ids[order], x, network, dataset.timeline.resized(len(x)), anchors)
 
 
-def recent(dataset: Dataset, origin: int, steps: int) -> tuple[Dataset, np.ndarray]:
-    """Up to `steps` steps that end at the origin, and the rows of the users who are in them."""
-    span = slice(max(origin + 1 - steps, 0), origin + 1)
+def recent(dataset: Dataset, steps: range) -> tuple[Dataset, np.ndarray]:
+    """These steps alone, and the rows of the users who are in them."""
+    span = slice(steps.start, steps.stop)
     rows = np.flatnonzero(~np.isnan(dataset.x[span]).all(axis=0))
     rows = rows[_by_id(dataset.users[rows])]
-    graphs = thread_map(
-        lambda step: dataset.network[step][rows][:, rows], range(span.start, span.stop)
-    )
+    graphs = thread_map(lambda step: dataset.network[step][rows][:, rows], steps)
     timeline = Timeline(dataset.timeline.starts[span], dataset.timeline.ends[span])
     x = dataset.x[span].take(rows, axis=1)
     return Dataset(

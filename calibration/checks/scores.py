@@ -18,11 +18,13 @@ from swaysim.calibration.checks.forecast import (
     Prediction,
     check_horizons,
     predict,
+    remembered,
 )
 from swaysim.calibration.checks.past import is_filtered, unfiltered
 from swaysim.calibration.fits.results import Unsupported
 
-ORIGINS = 4
+ORIGINS, FEW_ORIGINS = 4, 2
+LARGE = 15_000  # opinions a step from which the default is few origins
 BINS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7])  # edges of the chance of a change
 KEYS = ["model", "horizon"]
 
@@ -46,7 +48,7 @@ class ForecastScores:
 
 def _score(
     prediction: Prediction, now: np.ndarray, later: np.ndarray, free: np.ndarray
-) -> tuple[dict[str, Any], pd.DataFrame]:
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """One prediction's scores, and its sums by bin."""
     key = {"model": prediction.model, "horizon": prediction.horizon}
     stayed = later != 0
@@ -58,9 +60,11 @@ def _score(
     row = {"loss": -np.log(np.where(changed, change, 1 - change)).sum(), "n": len(change)}
     row |= {"observed": later[stayed].mean(), "magnetization": mean, "low": low, "high": high}
     bins = np.searchsorted(BINS, change)
-    sums = {"predicted": change, "observed": changed, "n": None}
-    by_bin = {name: np.bincount(bins, values, len(BINS) + 1) for name, values in sums.items()}
-    return key | row, pd.DataFrame(key | by_bin).reset_index(names="bin")
+    sums = zip(*(np.bincount(bins, values) for values in (change, changed, None)), strict=True)
+    return key | row, [
+        key | {"bin": number, "predicted": predicted, "observed": observed, "n": n}
+        for number, (predicted, observed, n) in enumerate(sums)
+    ]
 
 
 def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> ForecastScores:
@@ -98,7 +102,7 @@ def score_forecasts(
     dataset: Dataset,
     horizons: Iterable[int] = HORIZONS,
     models: Iterable[str] | None = None,
-    origins: int = ORIGINS,
+    origins: int | None = None,
     seed: int = 0,
 ) -> ForecastScores:
     """Score every rule, "nobody changes" and the neighbours' majority, as `forecast` makes them.
@@ -107,25 +111,29 @@ def score_forecasts(
         dataset: The data.
         horizons: How many steps ahead to score. Those past the data's end are left out.
         models: The rules' names. By default, every rule that can be fitted.
-        origins: How many origins to spread evenly over the data.
+        origins: How many origins to spread evenly over the data. By default 4, or 2 on large data.
         seed: Fixes the simulations.
     """
     horizons, steps = check_horizons(horizons), dataset.n_steps
+    if origins is None:
+        origins = FEW_ORIGINS if np.count_nonzero(dataset.spins) > LARGE * steps else ORIGINS
     if origins < 1:
         raise SwaysimError(f"It takes at least one origin, not {origins}.")
     if steps < 2 + horizons[0]:
         raise Unsupported(f"Forecasts need {2 + horizons[0]} steps, and there are {steps}.")
     models = models if models is None or isinstance(models, str) else list(models)
-    known = unfiltered(dataset, steps) if is_filtered(dataset) else dataset
     first = min(MEMORY - 1, max(steps // 4, 1), steps - 1 - horizons[0])
     last = max(steps - 1 - horizons[-1], min(first + origins - 1, steps - 1 - horizons[0]))
     rows, bins, reason = [], [], "Nobody who has an opinion at an origin has one later."
     starts = np.unique(np.linspace(first, last, min(origins, steps)).round().astype(int)).tolist()
+    ahead = {origin: [step for step in horizons if origin + step < steps] for origin in starts}
+    needed = {step for origin in starts for step in remembered(origin)}
+    needed |= {origin + horizon for origin in starts for horizon in ahead[origin]}
+    known = unfiltered(dataset, needed) if is_filtered(dataset) else dataset
     with progress("Forecasts", len(starts), "origin") as bar:
         for origin in starts:
-            ahead = [horizon for horizon in horizons if origin + horizon < steps]
             try:
-                users, predictions = predict(known, origin, ahead, models, seed)
+                users, predictions = predict(known, origin, ahead[origin], models, seed)
             except Unsupported as why:
                 reason = f"No forecast could be made. {why}"
                 continue
@@ -134,8 +142,8 @@ def score_forecasts(
                 if spins[one.horizon, free].any():
                     row, by_bin = _score(one, spins[0], spins[one.horizon], free)
                     rows.append({"origin": origin} | row)
-                    bins.append(by_bin.assign(origin=origin))
+                    bins += [{"origin": origin} | sums for sums in by_bin]
             bar.update()
     if not rows:
         raise Unsupported(reason)
-    return _summary(pd.DataFrame(rows), pd.concat(bins))
+    return _summary(pd.DataFrame(rows), pd.DataFrame(bins))

@@ -14,8 +14,10 @@ from swaysim.abm.progress import progress
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.checks.lags import (
     MAX_SHARE,
+    MIN_LAGS,
     curve_lags,
     lasting_rate,
+    overlap,
     slope_lags,
     slope_weights,
 )
@@ -28,8 +30,8 @@ MAX_SPLITS = 64  # a pair's hash has one bit for each
 SPLIT_ROWS = 1_000_000  # rows of counts that the default splits read in all
 
 
-def read_halves(dataset: Dataset, retweets: Retweets, splits: int) -> np.ndarray:
-    """Spins read from each half: splits × 2 × steps × users.
+def read_halves(dataset: Dataset, retweets: Retweets, splits: int, steps: list[int]) -> np.ndarray:
+    """Spins read from each half at these steps: splits × 2 × steps × users.
 
     The halves hold all ties, those under the import's threshold too, which covers twice the users.
     A user is covered only with retweets of their own in both halves: being retweeted by the old
@@ -53,8 +55,8 @@ def read_halves(dataset: Dataset, retweets: Retweets, splits: int) -> np.ndarray
                 spins[own] = np.sign(np.nan_to_num(x[own]))
             pair *= counted & pair.all(axis=0)
 
-    with progress("Splitting ties", dataset.n_steps) as bar:
-        for _ in thread_map(read, range(dataset.n_steps)):
+    with progress("Splitting ties", len(steps)) as bar:
+        for _ in thread_map(read, steps):
             bar.update()
     return halves
 
@@ -104,11 +106,13 @@ class TieSplit:
         dataset: The data.
         users: The rows of the covered users: those read by both halves in some split and step.
         halves: Their spins, splits × 2 × steps × covered users, and 0 where not covered.
+        stride: How far apart the windows are that the slope rests on.
     """
 
     dataset: Dataset
     users: np.ndarray
     halves: np.ndarray
+    stride: int = 1
 
     def __repr__(self) -> str:
         return f"<Tie split: {len(self.halves)} splits cover {len(self.users):,} users>"
@@ -133,6 +137,7 @@ class TieSplit:
     def lags(self) -> np.ndarray:
         """The slope's lags, if the halves agree more often than not at each of them."""
         lags = slope_lags(self.dataset.timeline)
+        lags = lags[lags % self.stride == 0]
         return lags if (self._totals[2, lags - 1] > 0).all() else lags[:0]
 
     @property
@@ -149,8 +154,10 @@ class TieSplit:
     @property
     def covered(self) -> float:
         """The share of the dataset's opinions, anchors aside, that some split covers."""
-        opinions = int(np.count_nonzero(self.dataset.spins * (self.dataset.anchors == 0)))
-        return int(self.halves[:, 0].any(axis=0).sum()) / max(opinions, 1)
+        covered = self.halves[:, 0].any(axis=0)
+        read = self.dataset.spins[covered.any(axis=1)]
+        opinions = int(np.count_nonzero(read * (self.dataset.anchors == 0)))
+        return int(covered.sum()) / max(opinions, 1)
 
     @property
     def observed_flip_rate(self) -> float | None:
@@ -201,14 +208,20 @@ def tie_split(dataset: Dataset, splits: int | None = None) -> TieSplit:
     Args:
         dataset: A dataset that was read from a log.
         splits: How many independent splits to average over. By default up to 8, and fewer
-            on a larger log, where one split already covers many users.
+            on a larger log. A very large one gets one split, and is mostly read in windows that
+            do not overlap, which hold all of its ties.
     """
     if dataset.retweets is None:
         raise Unsupported("The tie split needs a dataset that was read from a log.")
+    rows, stride = len(dataset.retweets.source), 1
     if splits is None:
-        splits = min(SPLIT_ROWS // (len(dataset.retweets.source) + 1) + 1, 8)
+        splits, apart = min(SPLIT_ROWS // (rows + 1) + 1, 8), overlap(dataset.timeline)
+        enough = np.count_nonzero(slope_lags(dataset.timeline) % apart == 0) >= MIN_LAGS
+        stride = apart if rows > SPLIT_ROWS and enough else 1
     if not 1 <= splits <= MAX_SPLITS:
         raise SwaysimError(f"splits must lie between 1 and {MAX_SPLITS}, not {splits}.")
-    halves = read_halves(dataset, dataset.retweets, splits)
+    # A few windows that follow a read one are read too, for the flip rate at lag 1.
+    steps = [t for t in range(dataset.n_steps) if t % stride == 0 or t % (4 * stride) == 1]
+    halves = read_halves(dataset, dataset.retweets, splits, steps)
     users = np.flatnonzero(halves[:, 0].any(axis=(0, 1)))
-    return TieSplit(dataset, users, halves.take(users, axis=-1))
+    return TieSplit(dataset, users, halves.take(users, axis=-1), stride)

@@ -60,7 +60,7 @@ def effect(dataset, rule, intervention, follow_rate=0.0):
     ]
     for world in arms * 22:
         world.advance()
-    treated, baseline = (world.view(arms[0].present).sums for world in arms)
+    treated, baseline = (world.view().within(arms[0].present).sums for world in arms)
     return np.mean((treated.spin - baseline.spin) / treated.users)
 
 
@@ -138,6 +138,15 @@ def test_a_changing_population_is_real_at_about_its_true_rate(changing):
     assert change.verdict == "real" and change.about_people
     assert change.lasting_rate == pytest.approx(lasting_rate(split.lags, changes / pairs), rel=0.25)
     assert 0.3 < change.covered < 0.7
+
+
+def test_a_large_log_is_read_in_fewer_windows_to_the_same_end(changing, monkeypatch):
+    monkeypatch.setattr("swaysim.calibration.checks.tie_split.SPLIT_ROWS", 1000)
+    split, full = tie_split(changing.dataset), changing.checks.real_change
+    assert list(split.lags) == [6, 9, 12] and split.halves.any(axis=(0, 1, 3)).sum() == 15
+    change = judge(split)
+    assert change.verdict == "real" and change.low < full.lasting_rate < change.high
+    assert change.observed_flip_rate == pytest.approx(full.observed_flip_rate, rel=0.3)
 
 
 @pytest.mark.parametrize("name", ["M0", "M1", "M2", "M4", "M5"])
