@@ -1,7 +1,9 @@
 """Arms in lockstep on shared noise, a batch of replicates at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from swaysim.scenarios.groups import members
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
 
+Key = TypeVar("Key")
 Row = dict[str, np.ndarray]  # a value for each replicate, by metric
 
 
@@ -104,14 +107,16 @@ class Series:
     @classmethod
     def join(cls, parts: "list[Series]", axis: int) -> "Series":
         """Join along the steps (axis 0) or the replicates (axis 1)."""
+        join = partial(np.concatenate, axis=axis)
+        arms, differences = [p.arms for p in parts], [p.differences for p in parts]
+        return cls(_combine(arms, join), _combine(differences, join))
 
-        def joined(tables: list[dict]) -> dict:
-            return {
-                key: {name: np.concatenate([t[key][name] for t in tables], axis) for name in row}
-                for key, row in tables[0].items()
-            }
 
-        return cls(joined([p.arms for p in parts]), joined([p.differences for p in parts]))
+def _combine(tables: Sequence[dict[Key, Row]], join: Callable[..., np.ndarray]) -> dict[Key, Row]:
+    return {
+        key: {name: join([table[key][name] for table in tables]) for name in row}
+        for key, row in tables[0].items()
+    }
 
 
 def record(arms: Lockstep, each_step: Callable[[], object] = lambda: None) -> Series:
@@ -123,11 +128,5 @@ def record(arms: Lockstep, each_step: Callable[[], object] = lambda: None) -> Se
         if arms.step >= arms.plan.steps - 1:
             break
         arms.advance()
-
-    def stacked(part: int) -> dict:
-        return {
-            key: {name: np.array([step[part][key][name] for step in steps]) for name in row}
-            for key, row in steps[0][part].items()
-        }
-
-    return Series(stacked(0), stacked(1))
+    by_arm, differences = zip(*steps, strict=True)
+    return Series(_combine(by_arm, np.array), _combine(differences, np.array))

@@ -93,7 +93,7 @@ class Plan:
 
     def interventions(self, arm: str) -> list[Intervention]:
         """What is done in an arm."""
-        return [getattr(each, "intervention", each) for each in self.arms.get(arm, ())]
+        return [e.intervention if isinstance(e, Control) else e for e in self.arms.get(arm, ())]
 
     def first_step(self, arm: str) -> int:
         """The first step at which an arm can differ from the baseline."""

@@ -88,8 +88,8 @@ class Scenario(Value):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for owner in (self, *self.groups):
-            if isinstance(owner.rule, RuleChoice) and owner.rule.model is None:
+        for rule in (self.rule, *(group.rule for group in self.groups)):
+            if isinstance(rule, RuleChoice) and rule.model is None:
                 raise ValueError('a rule needs its name, such as model = "M4"')
         _unique(
             "arm", [BASELINE, *[TREATED] * bool(self.interventions), *(a.name for a in self.arms)]

@@ -113,7 +113,8 @@ def notices(plan: Plan) -> list[str]:
             "population and coefficients are held."
         )
     interventions = {each.name: each for arm in plan.arms for each in plan.interventions(arm)}
-    for owner in (*interventions.values(), *plan.groups):
+    owners: list[Any] = [*interventions.values(), *plan.groups]
+    for owner in owners:
         if ids := owner.targets.ids:
             missing = [u for u, row in zip(ids, rows_of(ids, dataset), strict=True) if row < 0]
             if missing:

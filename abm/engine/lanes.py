@@ -9,18 +9,20 @@ import operator
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_jitable, register_model
+from numba.extending import models, overload, register_jitable, register_model
 
 # Kernels allocate nothing, so they can skip reference counting, which would dominate inner loops.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
-inlined = register_jitable(forceinline=True, **_OPTIONS)
+Lanes: TypeAlias = Any  # for annotations: only Numba knows what lanes can do
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+inlined: Callable[[Any], Any] = register_jitable(forceinline=True, **_OPTIONS)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -35,7 +37,7 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _ELEMENTS = {FLOAT: ir.FloatType(), UINT: _I32, BOOL: ir.IntType(1)}
 
 
-class Lanes(types.Type):
+class LanesType(types.Type):
     """`count` values of float32, uint32 or bool."""
 
     def __init__(self, dtype: types.Type, count: int) -> None:
@@ -47,9 +49,9 @@ class Lanes(types.Type):
         return ir.VectorType(_ELEMENTS[self.dtype], self.count)
 
 
-@register_model(Lanes)
+@register_model(LanesType)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
         super().__init__(manager, lanes, lanes.vector)
 
 
@@ -66,7 +68,7 @@ def _define(result: types.Type, given: tuple, wanted: tuple, emit: Callable[...,
         for value, have, want in zip(values, signature.args, wanted, strict=True):
             if isinstance(have, types.Array):
                 value = context.make_array(have)(context, builder, value).data
-            elif isinstance(want, Lanes) and not isinstance(have, Lanes):
+            elif isinstance(want, LanesType) and not isinstance(have, LanesType):
                 value = _splat(builder, context.cast(builder, value, have, want.dtype), want.count)
             elif want is not None:
                 value = context.cast(builder, value, have, want)
@@ -79,19 +81,19 @@ def _define(result: types.Type, given: tuple, wanted: tuple, emit: Callable[...,
 def _overload_operator(python: list, on_floats: str, on_integers: str) -> None:
     @intrinsic
     def apply(typing: Any, a: Any, b: Any) -> tuple:
-        lanes = a if isinstance(a, Lanes) else b
+        lanes = a if isinstance(a, LanesType) else b
         name = on_floats if lanes.dtype == FLOAT else on_integers
         if name in ("<", "<=", ">", "!="):
             compare = "fcmp_ordered" if lanes.dtype == FLOAT else "icmp_unsigned"
             emit = lambda build, x, y: getattr(build, compare)(name, x, y)  # noqa: E731
-            return _define(Lanes(BOOL, lanes.count), (a, b), (lanes, lanes), emit)
+            return _define(LanesType(BOOL, lanes.count), (a, b), (lanes, lanes), emit)
         return _define(lanes, (a, b), (lanes, lanes), getattr(ir.IRBuilder, name))
 
     def call(a: Any, b: Any) -> Any:
         return apply(a, b)
 
     def choose(a: Any, b: Any) -> Any:
-        return call if Lanes in (type(a), type(b)) else None
+        return call if LanesType in (type(a), type(b)) else None
 
     for function in python:
         overload(function, jit_options={"forceinline": True, **_OPTIONS})(choose)
@@ -118,7 +120,7 @@ for _operator in (
 @intrinsic
 def fill(typing: Any, value: Any, like: Any) -> Any:
     """The same float in every lane."""
-    lanes = Lanes(FLOAT, like.count)
+    lanes = LanesType(FLOAT, like.count)
     return _define(lanes, (value, like), (lanes, None), lambda build, value, _: value)
 
 
@@ -142,14 +144,14 @@ def lowest(typing: Any, a: Any, word: Any) -> Any:
 @intrinsic
 def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
     """`a` where `mask` holds, else `b`. Two scalars give floats."""
-    lanes = next((x for x in (a, b) if isinstance(x, Lanes)), Lanes(FLOAT, mask.count))
+    lanes = next((x for x in (a, b) if isinstance(x, LanesType)), LanesType(FLOAT, mask.count))
     return _define(lanes, (mask, a, b), (mask, lanes, lanes), ir.IRBuilder.select)
 
 
 @intrinsic
 def unpack(typing: Any, word: Any, like: Any) -> Any:
     """A word's bits as a mask: bit r is lane r."""
-    mask, bits = Lanes(BOOL, like.count), ir.IntType(like.count)
+    mask, bits = LanesType(BOOL, like.count), ir.IntType(like.count)
     return _define(
         mask,
         (word, like),
@@ -170,7 +172,7 @@ def pack(typing: Any, mask: Any) -> Any:
 def _conversion(instruction: str, dtype: types.Type) -> Any:
     @intrinsic
     def convert(typing: Any, a: Any) -> tuple:
-        lanes = Lanes(dtype, a.count)
+        lanes = LanesType(dtype, a.count)
         return _define(
             lanes, (a,), (a,), lambda build, a: getattr(build, instruction)(a, lanes.vector)
         )
@@ -194,7 +196,7 @@ def sqrt(typing: Any, a: Any) -> Any:
     return _define(a, (a,), (a,), emit)
 
 
-def _row(build: ir.IRBuilder, data: ir.Value, row: ir.Value, lanes: Lanes) -> ir.Value:
+def _row(build: ir.IRBuilder, data: ir.Value, row: ir.Value, lanes: LanesType) -> ir.Value:
     start = build.gep(data, [build.mul(row, _I64(lanes.count))])
     return build.bitcast(start, lanes.vector.as_pointer())
 
@@ -202,7 +204,7 @@ def _row(build: ir.IRBuilder, data: ir.Value, row: ir.Value, lanes: Lanes) -> ir
 @intrinsic
 def load(typing: Any, array: Any, row: Any, like: Any) -> Any:
     """A row of a C-ordered array whose last axis is the lanes. Rows count over the other axes."""
-    lanes = Lanes(array.dtype, like.count)
+    lanes = LanesType(array.dtype, like.count)
     return _define(
         lanes,
         (array, row, like),
@@ -225,7 +227,7 @@ def store(typing: Any, array: Any, row: Any, a: Any) -> Any:
 @intrinsic
 def gather(typing: Any, table: Any, index: Any) -> Any:
     """`table.ravel()[index]`, lane by lane."""
-    lanes = Lanes(table.dtype, index.count)
+    lanes = LanesType(table.dtype, index.count)
 
     def emit(build: ir.IRBuilder, data: ir.Value, indices: ir.Value) -> ir.Value:
         values = lanes.vector(None)

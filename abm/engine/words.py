@@ -16,6 +16,11 @@ def to_words(mask: np.ndarray) -> np.ndarray:
     return packed.view("<u8")[..., 0]
 
 
+def to_word(lanes: np.ndarray) -> np.uint64:
+    """One boolean for each lane, as a word."""
+    return to_words(lanes[None])[0]
+
+
 def to_mask(words: np.ndarray, lanes: int) -> np.ndarray:
     """Words as booleans, users × lanes."""
     octets = np.ascontiguousarray(words, "<u8").view(np.uint8).reshape(-1, 8)

@@ -7,7 +7,7 @@ from numba import njit
 
 from swaysim.abm.engine.edits import Filter, added_ties
 from swaysim.abm.engine.noise import draw
-from swaysim.abm.engine.words import ALL, nobody, to_mask, to_words
+from swaysim.abm.engine.words import ALL, nobody, to_mask, to_word, to_words
 from swaysim.abm.engine.world import World
 from swaysim.abm.limits import check_limit
 from swaysim.scenarios.interventions.choosing import count_members
@@ -100,7 +100,7 @@ class Bots(Course):
         padding = (0, 0), (0, max(total - self.links.shape[1], 0)), (0, 0)
         self.links = np.pad(self.links, padding, constant_values=-1)
         if plan.reach == "humans":
-            pool = self.targets(to_words(more > 0)[()])
+            pool = self.targets(to_word(more > 0))
             _link(pool, world.noise.keys(self.purpose("links"), 0), self.born, more, self.links)
         self.born += more
         self._arrived = to_words(np.arange(total)[:, None] < self.born)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from swaysim.abm.engine.edits import Action
-from swaysim.abm.engine.words import NONE, nobody, to_words
+from swaysim.abm.engine.words import NONE, nobody, to_word
 from swaysim.abm.engine.world import World
 from swaysim.abm.metrics import METRICS
 from swaysim.scenarios.interventions.choosing import amount, as_set, count_members, select, take
@@ -50,7 +50,7 @@ class Course(Action):
     def join(self) -> None:
         plan, step = self.intervention, self.world.step
         self.on = (self.started <= step) & (step < self.end)
-        self.lanes = to_words(self.on)[()]
+        self.lanes = to_word(self.on)
         if not self.lanes:
             return
         elapsed = np.where(self.on, step - self.started, 0)
@@ -99,7 +99,7 @@ class Course(Action):
             return nobody(self.world.n_users)
         if not self.selector.sized and self.selector.by == "random":
             self._cohort = self.targets(self.lanes)
-        elif anew := to_words(self.on & (self.age == 0))[()]:
+        elif anew := to_word(self.on & (self.age == 0)):
             self._cohort = self._cohort & ~anew | self.targets(anew)
         else:
             return self._cohort
@@ -135,7 +135,7 @@ class Course(Action):
         if not (self.on & (self.age < self.intervention.ramp)).any():
             return nobody(world.n_users)
         if again:
-            self.chosen &= ~to_words(self.on & (self.age == 0))
+            self.chosen &= ~to_word(self.on & (self.age == 0))
         among = (
             world.present & ~self.chosen & self.lanes & (world.everyone if anchors else world.free)
         )
