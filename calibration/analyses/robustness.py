@@ -84,7 +84,7 @@ def _findings(table: pd.DataFrame) -> Iterator[str]:
     done = table[table.left_out == ""]
     thin = (done.flips < SOLID_FLIPS).sum()
     yield f"{len(done)} of the {len(table)} settings gave a result." + (
-        f" {thin} of them rest on fewer than {SOLID_FLIPS} flips." * bool(thin)
+        f" Fewer than {SOLID_FLIPS} flips lie behind {thin} of them." * bool(thin)
     )
     if done.best.notna().any():
         yield f"The best rule is {_tally(done.best)}."
