@@ -1,0 +1,1 @@
+"""Sweeps: many cells of one scenario, on one machine or many."""

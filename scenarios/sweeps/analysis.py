@@ -1,0 +1,161 @@
+"""What a sweep's cells say, in tables and in sentences."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.scenario import BASELINE, TREATED
+from swaysim.scenarios.sweeps.search import dose_axis
+from swaysim.scenarios.sweeps.spec import Spec
+from swaysim.scenarios.wording import number
+
+MOST_SENTENCES = 6
+
+
+def shown(label: Any, room: int = 40) -> str:
+    """A swept value in a sentence or on an axis. Text longer than `room` loses its middle."""
+    if isinstance(label, float):
+        return f"{label:,.0f}" if abs(label) >= 1000 else f"{label:.4g}"
+    text = str(label).lower() if isinstance(label, bool) else str(label)
+    return text if len(text) <= room else f"{text[: room // 2 - 1]}…{text[-room // 2 :]}"
+
+
+def setting(values: Mapping[str, Any]) -> str:
+    """Such as `bots.share = 0.1, rule.beta = 2`."""
+    return ", ".join(f"{key} = {shown(value)}" for key, value in values.items())
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What the report is drawn from.
+
+    Attributes:
+        spec: What was swept.
+        plan: One of its cells.
+        arm: The arm that is analysed.
+        about_people: Whether effects may be worded as findings, and not as the model's.
+        outcomes: A row for each of the design's cells that has a result (see `outcome_table`).
+        sensitivity: A row a key, or none.
+        left_out: Why there is no sensitivity, in a design that should have one.
+        doses: What a search found.
+    """
+
+    spec: Spec
+    plan: Plan
+    arm: str
+    about_people: bool
+    outcomes: pd.DataFrame
+    sensitivity: pd.DataFrame
+    left_out: str | None
+    doses: pd.DataFrame
+
+    @property
+    def column(self) -> str:
+        """The outcome's column."""
+        return outcome_column(self.arm)
+
+    def words(self, column: str) -> str:
+        """`effect` or `value` in words."""
+        metric = self.spec.options.metric.replace("_", " ")
+        return f"effect on {metric}" if column == "effect" else f"final {metric}"
+
+    @property
+    def tipped(self) -> pd.Series:
+        """For each cell, whether the arm ends across the level from where the baseline does."""
+        above = self.outcomes[["value", "baseline"]] > self.spec.options.level
+        return above["value"] != above["baseline"]
+
+    @property
+    def tips(self) -> bool:
+        """Whether the level means anything: it was given, or is the magnetization's 0."""
+        options = self.spec.options
+        return options.metric.startswith("magnetization") or "level" in options.model_fields_set
+
+    @property
+    def findings(self) -> list[str]:
+        """The main results."""
+        if self.outcomes.empty:
+            return []
+        opening = "By the fitted rule" if self.about_people else "In this model"
+        if self.spec.options.design == "search":
+            found = [f"{opening}, {self._dose(row)}" for row in self.doses.to_dict("records")]
+            more = len(found) - MOST_SENTENCES
+            return found[:MOST_SENTENCES] + [f"doses.csv has {more:,} more."] * (more > 0)
+        return [f"{opening}, {self._span()}", *self._tipping(), *self._strongest()]
+
+    @property
+    def _of_arm(self) -> str:
+        return "" if self.arm in (BASELINE, TREATED) else f" in the arm “{self.arm}”"
+
+    def _span(self) -> str:
+        values, signed = self.outcomes[self.column], self.column == "effect"
+        ends = [self.outcomes.loc[at] for at in (values.idxmin(), values.idxmax())]
+        low, high = (number(end[self.column], signed) for end in ends)
+        what = f"the {self.words(self.column)}{self._of_arm}"
+        if values.min() == values.max():
+            return f"{what} is {low} in every cell."
+        first, last = (setting(self.spec.named(end["labels"])) for end in ends)
+        return f"{what} runs from {low} ({first}) to {high} ({last})."
+
+    def _tipping(self) -> list[str]:
+        if self.arm == BASELINE or not self.tips:
+            return []
+        count, cells = int(self.tipped.sum()), len(self.outcomes)
+        where = f"{count:,}" if count else "none"
+        return [
+            f"The mean {self.words('value')} is tipped across {self.spec.options.level:g} in "
+            f"{where} of the {cells:,} cells."
+        ]
+
+    def _strongest(self) -> list[str]:
+        table = self.sensitivity
+        if len(table) < 2:
+            return []
+        if "total" in table:
+            row = table.loc[table["total"].idxmax()]
+            why = f"its total index is {row['total']:.2f}"
+            if "total_ci" in table:
+                why += f" ± {row['total_ci']:.2f}"
+                if (table["total"] + table["total_ci"] >= row["total"]).sum() > 1:
+                    return ["There are too few samples to tell which key matters most."]
+        else:
+            row = table.loc[table["rank_correlation"].abs().idxmax()]
+            why = f"its partial rank correlation is {number(row['rank_correlation'], True)}"
+        return [f"Over these values, {row['key']} matters most: {why}."]
+
+    def _dose(self, row: dict[Any, Any]) -> str:
+        axis, options = dose_axis(self.spec), self.spec.options
+        others = setting({key: row[key] for key in self.spec.keys if key != axis.key})
+        if options.effect is None:
+            goal = f"takes the mean {self.words('value')}{self._of_arm} across {options.level:g}"
+        else:
+            goal = (
+                f"has a mean {self.words('effect')} of {number(options.effect, True)}{self._of_arm}"
+            )
+        start, stop = map(shown, axis.labels)
+        opening = f"with {others}, " if others else ""
+        if math.isnan(row["dose"]):
+            return f"{opening}no {axis.key} from {start} to {stop} {goal}."
+        if row["dose"] == axis.labels[0]:
+            return f"{opening}{axis.key} = {start}, the first that was tried, already {goal}."
+
+        def at(name: str) -> str:
+            return f"some dose past {stop}" if math.isnan(row[name]) else shown(row[name])
+
+        first = "smallest" if axis.start < axis.stop else "largest"
+        sentence = f"{opening}the {first} {axis.key} that {goal} is {at('dose')}"
+        if math.isnan(row["mc_low"]):
+            return f"{sentence}. This is a single replicate, so it may be chance."
+        return (
+            f"{sentence} (95% confidence interval {at('mc_low')} to {at('mc_high')}). 2.5% of the "
+            f"replicates get there by {at('low')}, and 97.5% by {at('high')}."
+        )
+
+
+def outcome_column(arm: str) -> str:
+    """A sweep is about an arm's effect, or about the baseline's own value if there is no arm."""
+    return "value" if arm == BASELINE else "effect"

@@ -1,0 +1,122 @@
+"""Workers on a Dask cluster. They need swaysim, and none of this machine's files."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
+from itertools import islice
+from typing import Any, Self
+
+from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+
+from swaysim.abm.errors import SwaysimError
+from swaysim.scenarios.sweeps.inputs import Inputs, unpack
+from swaysim.scenarios.sweeps.tasks import LIVES, Outcome, Task, after_death
+
+CONNECT_SECONDS = 10
+
+
+class Parcel(WorkerPlugin):
+    """The inputs. The scheduler hands them to each worker once, also to one that joins later."""
+
+    def __init__(self, content: bytes) -> None:
+        self.content = content
+
+    def setup(self, worker: Any) -> None:
+        self._lock, self._worker = threading.Lock(), None
+
+    def run(self, task: Task) -> Outcome:
+        """Run a task on one thread: Dask already has a task under way for each core."""
+        import numba
+        from threadpoolctl import threadpool_limits
+
+        from swaysim.scenarios.sweeps.worker import Worker
+
+        numba.set_num_threads(1)
+        with self._lock:
+            if self._worker is None:
+                self._worker, self.content = Worker(unpack(self.content)), b""
+                threadpool_limits(1)
+        return self._worker.run(task)
+
+
+def _run(parcel: str, task: list[tuple]) -> Outcome:
+    return get_worker().plugins[parcel].run(task)
+
+
+class ClusterPool:
+    """Runs tasks through a scheduler. Use it as a context manager.
+
+    Args:
+        inputs: What to sweep.
+        scheduler: An address, a cluster or a `Client`. A cluster or client is left open.
+        name: Names the inputs on the cluster, so that a resumed sweep replaces what a killed one
+            left there.
+    """
+
+    def __init__(self, inputs: Inputs, scheduler: Any, name: str) -> None:
+        self._inputs, self._scheduler, self._name = inputs, scheduler, f"swaysim-{name}"
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._client = self._scheduler
+        try:
+            if not isinstance(self._client, Client):
+                self._client = self._stack.enter_context(
+                    Client(self._scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+                )
+        except (OSError, ValueError) as error:
+            raise SwaysimError(
+                f"No Dask scheduler answers at '{self._scheduler}': {error}"
+            ) from None
+        self._sent = False
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._stack, suppress(Exception):  # the scheduler may have gone
+            if self._sent and self._client.status == "running":
+                self._client.unregister_worker_plugin(self._name)
+
+    @property
+    def workers(self) -> int:
+        """How many tasks can run at once. Batch jobs may still be queueing, so it is 2 at least."""
+        return max(sum(self._client.nthreads().values()), 2)
+
+    def run(self, tasks: Iterator[Task]) -> Iterator[Outcome]:
+        """The tasks' outcomes as they finish. Only a few are ever held in memory."""
+        try:
+            yield from self._outcomes(tasks)
+        except (CancelledError, OSError) as error:
+            raise SwaysimError(
+                f"The Dask scheduler was lost ({error}). Run the same command to go on."
+            ) from None
+
+    def _outcomes(self, tasks: Iterator[Task]) -> Iterator[Outcome]:
+        running, finished = {}, as_completed(loop=self._client.loop)
+
+        def submit(task: Task) -> None:
+            if not self._sent:
+                self._sent = True
+                parcel = Parcel(self._inputs.pack(shared_disk=False))
+                self._client.register_plugin(parcel, name=self._name)
+            future = self._client.submit(_run, self._name, task, pure=False)
+            running[future] = task
+            finished.add(future)
+
+        def top_up() -> None:
+            for task in islice(tasks, max(3 * self.workers - len(running), 0)):
+                submit(task)
+
+        top_up()
+        for future in finished:
+            task = running.pop(future)
+            try:
+                outcome = future.result()
+            except KilledWorker:  # Dask has tried it on several workers already
+                again, outcome = after_death(task, LIVES if len(task) == 1 else 1)
+                for each in again:
+                    submit(each)
+            future.release()
+            top_up()
+            if outcome:
+                yield outcome

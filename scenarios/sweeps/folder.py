@@ -1,0 +1,148 @@
+"""A sweep's folder: whose it is, which cells it has, and the files that a finished sweep shows."""
+
+import errno
+import json
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from swaysim.abm.data.storage import check_format
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.files.folders import (
+    MANIFEST,
+    check_writable,
+    checksum,
+    read_manifest,
+    write_manifest,
+)
+from swaysim.scenarios.sweeps.identity import digest
+from swaysim.scenarios.sweeps.parts import STATE, draft
+
+FORMAT = 1
+HEADER = "sweep.json"
+_SHOWN = re.compile(r"(cells|sensitivity|doses)\.csv|report\.html|figures/sweep-[\w-]+\.(svg|png)")
+_FIX = "Put it back as it was, or choose another output folder."
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that is neither new, empty nor a sweep's, or whose tables were edited."""
+    if (folder / HEADER).is_file():
+        _, checksums = read_manifest(folder) or ("", {})
+        for name, known in checksums.items():
+            file = folder / name
+            if _SHOWN.fullmatch(name) and file.is_file() and checksum(file) != known:
+                raise SwaysimError(f"'{file}' was edited, and would be lost. Move it elsewhere.")
+    elif any((folder / STATE).glob("ledger-*")) or any((folder / STATE).glob("task-*")):
+        raise SwaysimError(f"'{folder / HEADER}' is missing. {_FIX}")
+    elif not _barely_begun(folder):
+        check_writable(folder, "sweep")
+
+
+def _barely_begun(folder: Path) -> bool:
+    """Whether a sweep was killed here before it wrote anything."""
+    names = {file.relative_to(folder).as_posix() for file in folder.glob("*")}
+    inside = {file.name for file in (folder / STATE).glob("*")}
+    return names == {STATE} and inside <= {"lock", "draft"}
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other sweeps out, and say how to go on if the disk fills."""
+    (folder / STATE).mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / STATE / "lock", timeout=0):
+            yield
+    except Timeout:
+        raise SwaysimError(f"Another sweep is writing to '{folder}'.") from None
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise SwaysimError(
+            f"The disk is full. The results so far are kept in '{folder}': make room, and run the "
+            "same command to go on."
+        ) from None
+
+
+def read_header(folder: Path) -> dict[str, Any] | None:
+    """What `write_header` wrote, or None in a new folder."""
+    if not (folder / HEADER).is_file():
+        return None
+    try:
+        header = dict(json.loads((folder / HEADER).read_bytes()))
+        later = int(header["format"])
+    except (ValueError, KeyError, TypeError):
+        raise SwaysimError(f"'{folder / HEADER}' is damaged. {_FIX}") from None
+    check_format(later, FORMAT, folder)
+    if header.pop("checksum", None) != digest(json.dumps(header)):
+        raise SwaysimError(f"'{folder / HEADER}' has changed since it was written. {_FIX}")
+    return header
+
+
+def write_header(folder: Path, header: dict[str, Any]) -> None:
+    """Record what is swept, and each cell under its number."""
+    signed = header | {"checksum": digest(json.dumps(header))}
+    with draft(folder) as file:
+        file.write_text(json.dumps(signed, indent=1), "utf-8")
+        file.replace(folder / HEADER)
+
+
+def _difference(old: Any, new: Any, key: str = "") -> str | None:
+    """The first key in which two scenarios differ, in words."""
+    if old == new:
+        return None
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        inner = (_difference(old.get(k), new.get(k), f"{key}.{k}") for k in old | new)
+        return next(filter(None, inner), None)
+    was, now = ("not set" if v is None else f"{json.dumps(v):.80}" for v in (old, new))
+    return f"{key[1:]} was {was}, and is now {now}"
+
+
+def check_same(folder: Path, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
+    """Refuse to add results that would not belong with those in the folder."""
+    changed = [
+        what for what, known in old["hashes"].items() if new["hashes"].get(what, known) != known
+    ]
+    if "the dataset" in changed and not isinstance(new["scenario"]["dataset"], dict):
+        reason = "the dataset has changed"
+    elif difference := _difference(old["scenario"], new["scenario"]):
+        reason = f"the scenario has changed: {difference}"
+    elif changed:
+        reason = f"{changed[0]} has changed"
+    elif set(old["keys"]) != set(new["keys"]):
+        reason = f"it varies {', '.join(old['keys'])}, and this one {', '.join(new['keys'])}"
+    elif old["design"] != new["design"]:
+        reason = f"its design is {old['design']}, and this one's is {new['design']}"
+    elif old["swaysim"] != new["swaysim"]:
+        reason = f"swaysim {old['swaysim']} ran it, and this is {new['swaysim']}"
+    else:
+        return
+    raise SwaysimError(f"'{folder}' holds another sweep: {reason}. {_FIX}")
+
+
+@contextmanager
+def publishing(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill. If the block succeeds, its files replace the earlier ones."""
+    stage = folder / STATE / "stage"
+    shutil.rmtree(stage, ignore_errors=True)
+    (stage / STATE).mkdir(parents=True)
+    try:
+        yield stage
+        check_folder(folder)
+        _, earlier = read_manifest(folder) or ("", {})
+        (folder / MANIFEST).unlink(missing_ok=True)  # so that a kill now does not look like an edit
+        for name in filter(_SHOWN.fullmatch, earlier):
+            (folder / name).unlink(missing_ok=True)
+        for file in [file for file in stage.rglob("*") if file.is_file()]:
+            target = folder / file.relative_to(stage)
+            target.parent.mkdir(exist_ok=True)
+            file.replace(target)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+    write_manifest(folder, "sweep")

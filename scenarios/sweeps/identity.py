@@ -1,0 +1,93 @@
+"""Telling whether two values are the same, from one day and one process to the next."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date
+from functools import partial
+from os import PathLike, fspath
+from types import CodeType, FunctionType
+from typing import Any
+
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+from swaysim.abm.rules.base import Rule
+from swaysim.scenarios.files import as_table
+
+Label = str | int | float | bool
+
+
+def plain(value: Any) -> Any:
+    """A value as JSON. A dataset, fit or rule is named by a hash of what it holds."""
+    value = as_table(value)
+    if isinstance(value, dict):
+        return {str(key): plain(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [plain(part) for part in value]
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if hasattr(value, "timeline"):
+        return f"dataset {value.hash[:12]}"
+    if hasattr(value, "dataset_hash"):
+        return f"fit {digest([value.dataset_hash, value.models, value.checks])[:12]}"
+    return f"{value.name} {digest(value)[:12]}" if isinstance(value, Rule) else value
+
+
+def label(value: Any) -> Label:
+    """What stands for a swept value in `cells.csv`."""
+    value = plain(value)
+    return value if isinstance(value, Label) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def cell_name(values: Mapping[str, Label]) -> str:
+    """The same text for the same values, whatever their order, and for 2 as for 2.0."""
+    whole = {key: int(v) for key, v in values.items() if isinstance(v, float) and v.is_integer()}
+    return json.dumps({**values, **whole}, sort_keys=True)
+
+
+def digest(value: Any) -> str:
+    """A hash of the numbers in a value, and of the user's own code that it holds."""
+    return xxh3_64_hexdigest(repr(_content(value, ())).encode())
+
+
+def _content(value: Any, within: tuple[Any, ...]) -> Any:
+    """Nested lists of numbers and text. `within` holds the functions that led here."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, Label | bytes | None):
+        return value
+    if isinstance(value, FunctionType | type):
+        if value.__module__.startswith("swaysim.") or value in within:
+            return value.__name__
+        return _content(_code(value), (*within, value))
+    if isinstance(value, CodeType):
+        parts: Any = value.co_code, value.co_consts, value.co_names
+    elif isinstance(value, partial):
+        parts = value.func, value.args
+    elif is_dataclass(value):
+        parts = [getattr(value, each.name) for each in fields(value) if each.name != "tables"]
+    elif isinstance(value, Mapping):
+        parts = value.items()
+    elif isinstance(value, list | tuple):
+        parts = value
+    else:
+        return type(value).__name__
+    return [_content(part, within) for part in parts]
+
+
+def _code(owner: FunctionType | type) -> list[Any]:
+    """A class's methods and defaults, or a function's code with the constants that it reads."""
+    if isinstance(owner, type):
+        defaults = [each.default for each in getattr(owner, "model_fields", {}).values()]
+        own = (part for name, part in vars(owner).items() if not name.startswith("__"))
+        return [*defaults, *(part for part in own if isinstance(part, FunctionType | Label))]
+    read = [owner.__globals__.get(name) for name in owner.__code__.co_names]
+    read += [cell.cell_contents for cell in owner.__closure__ or ()]
+    constants = [part for part in read if isinstance(part, Label | tuple | dict | np.ndarray)]
+    helpers = [f for f in read if isinstance(f, FunctionType) and f.__module__ == owner.__module__]
+    return [owner.__code__, owner.__defaults__, *constants, *helpers]

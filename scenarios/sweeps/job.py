@@ -1,0 +1,183 @@
+"""A sweep from its spec to its tables: what is to run, running it, and summing it up."""
+
+import json
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from swaysim.abm.errors import SwaysimError, suggest
+from swaysim.abm.limits import check_limit
+from swaysim.abm.progress import progress
+from swaysim.scenarios.plan import Plan, make_plan
+from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps import folder as folders
+from swaysim.scenarios.sweeps import search, tasks
+from swaysim.scenarios.sweeps.analysis import Analysis, outcome_column
+from swaysim.scenarios.sweeps.designs import size
+from swaysim.scenarios.sweeps.identity import cell_name
+from swaysim.scenarios.sweeps.inputs import Inputs
+from swaysim.scenarios.sweeps.parts import Parts
+from swaysim.scenarios.sweeps.result import Sweep
+from swaysim.scenarios.sweeps.sensitivity import sensitivity_table
+from swaysim.scenarios.sweeps.spec import Cell, Spec
+from swaysim.scenarios.sweeps.tables import Summaries, cell_table, outcome_table
+from swaysim.scenarios.wording import notices
+
+TRIED_PLANS = 200  # if this many cells from all over the design are refused, so is the sweep
+MOST_NOTICES = 12
+
+
+class Pool(Protocol):
+    """Somewhere to run tasks."""
+
+    @property
+    def workers(self) -> int: ...
+
+    def run(self, tasks: Iterator[tasks.Task]) -> Iterator[tasks.Outcome]: ...
+
+
+def _first_plan(inputs: Inputs, design: list[Cell]) -> Plan:
+    """The plan of a cell that can run. If there is none, the first cell's refusal."""
+    errors = []
+    for at in np.unique(np.linspace(0, len(design) - 1, TRIED_PLANS).astype(int)):
+        try:
+            return make_plan(inputs.scenario(design[at]))
+        except SwaysimError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _analysed_arm(spec: Spec, plan: Plan) -> str:
+    """The arm that the options name, once they have been checked against a plan."""
+    options, arms, metrics = spec.options, [*plan.arms, BASELINE], plan.scenario.all_metrics
+    arm = options.arm or arms[0]
+    known = [*metrics, *(f"{name}[{group.name}]" for group in plan.groups for name in metrics)]
+    if arm not in arms:
+        raise SwaysimError(f"In [sweep], there is no arm '{arm}'. {suggest(arm, arms)}")
+    if options.metric not in known:
+        raise SwaysimError(
+            f"In [sweep], the scenario records no metric '{options.metric}'. "
+            f"{suggest(options.metric, known)} Others must be listed in `metrics`."
+        )
+    if options.effect is not None and arm == BASELINE:
+        raise SwaysimError("In [sweep], a search for an effect needs an intervention. Use level.")
+    return arm
+
+
+class Job:
+    """A sweep in a folder. Only `run` writes to it.
+
+    Args:
+        inputs: What to sweep.
+        design: The cells that the design begins with.
+        folder: Where the results go.
+
+    Attributes:
+        plan: The plan of one of the cells.
+        cells: The number of each of the design's cells so far.
+        errors: Why a cell has failed, by its number.
+    """
+
+    def __init__(self, inputs: Inputs, design: list[Cell], folder: Path) -> None:
+        self.inputs, self.design, self.folder = inputs, design, folder
+        self.plan = plan = _first_plan(inputs, design)
+        self.spec = spec = inputs.spec
+        self.arm = _analysed_arm(spec, plan)
+        rows = size(spec) * plan.scenario.replicates * tasks.rows_a_replicate(plan)
+        check_limit("sweep rows", rows, "Use fewer cells, replicates or steps.")
+        one_dataset = not any(key.partition(".")[0] == "dataset" for key in spec.keys)
+        self._header: dict[str, Any] = {
+            "format": folders.FORMAT,
+            "swaysim": version("swaysim"),
+            "design": spec.options.design,
+            "keys": spec.keys,
+            "scenario": json.loads(json.dumps(inputs.fingerprint(), default=str)),
+            "hashes": ({"the dataset": plan.dataset.hash} if one_dataset else {}) | inputs.hashes(),
+        }
+        self._numbers: dict[str, int] = {}
+        self.cells: dict[Cell, int] = {}
+        self.errors: dict[int, str] = {}
+
+    def open_folder(self) -> None:
+        """Take stock of earlier results, and refuse those of another sweep."""
+        earlier, self.parts = folders.read_header(self.folder), Parts(self.folder)
+        if earlier and (self.parts.done or self.parts.damaged):  # else there is nothing to keep
+            folders.check_same(self.folder, earlier, self._header)
+            self._numbers = {name: number for number, name in enumerate(earlier["cells"])}
+            self._header["hashes"] |= earlier["hashes"]
+
+    def enlist(self, cells: Iterable[Cell]) -> list[list[tasks.Piece]]:
+        """Number these cells, and give what is still to run of them, in families."""
+        names = {cell: cell_name(self.spec.named(cell)) for cell in cells}
+        new = {cell: self._numbers.setdefault(n, len(self._numbers)) for cell, n in names.items()}
+        self.cells |= new
+        return tasks.families(self.inputs, new, self.parts.done)
+
+    def run(self, pool: Pool) -> None:
+        """Run all that is missing, and save each task as it ends."""
+        self.parts.clear_leftovers()
+        cells, largest = self.design, tasks.largest_task(self.plan)
+        with progress("Sweeping", 0, "batch") as bar:
+            while cells:
+                work = self.enlist(cells)
+                folders.write_header(self.folder, self._header | {"cells": list(self._numbers)})
+                bar.total += sum(map(len, work))
+                for outcome in pool.run(tasks.cut(work, pool.workers, largest)):
+                    if outcome.record:
+                        self.parts.add(outcome.record)
+                    self.errors |= outcome.errors
+                    bar.update(outcome.pieces)
+                searching = self.spec.options.design == "search"
+                cells = search.next_cells(self.spec, self._outcomes()[1]) if searching else []
+        self.parts.merge()
+
+    def _outcomes(self) -> tuple[Summaries, pd.DataFrame]:
+        replicates = np.zeros(len(self._numbers), int)
+        for number, spans in self.parts.done.items():  # earlier cells count as far as they got
+            replicates[number] = next(tasks.gaps(spans, sum(map(sum, spans)) + 1))[0]
+        for cell, number in self.cells.items():
+            replicates[number] = 0 if number in self.errors else self.spec.replicates(cell)
+        summaries = Summaries(self.parts, replicates, self.spec.options.metric)
+        return summaries, outcome_table(self.spec, self.cells, summaries, self.arm)
+
+    def _notices(self) -> list[str]:
+        # Sorted, since tasks end in any order.
+        found = list(dict.fromkeys([*notices(self.plan), *sorted(self.parts.notices)]))
+        if len(found) > MOST_NOTICES:
+            more = len(found) - MOST_NOTICES
+            found[MOST_NOTICES:] = [f"`run` on a single cell gives its own notices: {more:,} more."]
+        if self.errors:
+            first = min(self.errors)
+            found.append(
+                f"{len(self.errors):,} of the {len(self.cells):,} cells failed, and are left out. "
+                f"Cell {first}: {self.errors[first]}"
+            )
+        if damaged := self.parts.damaged:
+            found.append(f"Cells were run again, since {', '.join(damaged)} was lost or damaged.")
+        return found
+
+    def finish(self) -> tuple[Sweep, Analysis]:
+        """Sum up the results."""
+        spec, column = self.spec, outcome_column(self.arm)
+        summaries, outcomes = self._outcomes()
+        sensitivity, left_out = sensitivity_table(spec, self.design, outcomes, column)
+        searched = spec.options.design == "search"
+        doses = search.dose_table(spec, outcomes) if searched else pd.DataFrame()
+        analysis = Analysis(
+            spec,
+            self.plan,
+            self.arm,
+            self.parts.about_people and self.plan.about_people,
+            outcomes.dropna(subset=column),
+            sensitivity,
+            left_out,
+            doses,
+        )
+        arms = [self.arm, *self.plan.arms]
+        cells = cell_table(spec, list(self._numbers), self.cells, summaries, arms, self.errors)
+        sweep = Sweep(self.folder, cells, sensitivity, doses, self._notices(), analysis.findings)
+        return sweep, analysis

@@ -1,0 +1,188 @@
+"""A cell equals `run`, however the work is shared and wherever it is done."""
+
+import os
+import time
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import swaysim
+from swaysim.abm.engine.world import World
+from swaysim.scenarios.sweeps import tasks
+from swaysim.scenarios.sweeps.worker import Worker
+
+HUBS = {"kind": "hub_removal", "start": 5, "count": 4}
+SHOCK = {"kind": "shock", "start": 0, "share": 0.2, "camp": 1}
+
+
+@pytest.mark.parametrize(
+    ("sweep", "keys"),
+    [
+        ({"bots.share": [0, 0.1], "rule.beta": [1, 3.5], "bots.start": [0, 2, 9]}, {}),
+        ({"bots.targets.by": ["random", "degree"], "seed": [1, 2]}, {"by_camp": True}),
+        ({"rule.model": ["M1", "M4"], "bots.share": [0.1, 0.2]}, {"rule": {"model": "M4"}}),
+        ({"causal_share": [0.5, 1], "bots.count": [5, 40]}, {"follow_rate": 0.3}),
+        ({"replicates": [5, 70], "steps": [6, 14]}, {}),
+        (
+            {"hub_removal.count": [2, 30], "hub_removal.start": [4, 7]},
+            {"arms": [{"name": "ban", "extends": "treated", "interventions": [HUBS]}]},
+        ),
+        (
+            {"hub_removal.count": [2, 9]},
+            {
+                "interventions": [HUBS | {"control": True}],
+                "groups": [{"name": "firm", "targets": {"share": 0.3}, "rule": "majority"}],
+            },
+        ),
+        ({"shock.when.above": [-1.0, 0.9]}, {"interventions": [SHOCK | {"when": {"above": 0}}]}),
+        ({"rule.h": [-0.5, 0.5]}, {"interventions": []}),
+    ],
+)
+def test_a_cell_equals_run(make, quick, equals_run, sweep, keys):
+    scenario = make(sweep, **keys)
+    equals_run(quick(scenario), scenario)
+
+
+def test_later_tasks_go_on_from_the_kept_opening(make, quick, equals_run, monkeypatch):
+    monkeypatch.setattr(tasks, "MOST_PIECES", 2)
+    scenario = make({"bots.start": [4, 7, 2], "bots.share": [0.1, 0.3]}, follow_rate=0.3)
+    equals_run(quick(scenario), scenario)
+
+
+def test_work_is_done_once(make, quick, monkeypatch):
+    steps, advance = Counter(), World.advance
+    monkeypatch.setattr(World, "advance", lambda w: (steps.update([w.step]), advance(w)))
+    monkeypatch.setattr(tasks, "MOST_PIECES", 4)
+    late = {"name": "late", "interventions": [HUBS]}
+    quick(make({"bots.share": list(np.arange(1, 9) / 20)}, arms=[late]))
+    # Two tasks of four cells. Each has one baseline, and one copy of the arm that no key touches.
+    assert [steps[step] for step in range(9)] == [1, 1, 1, 10, 10, 12, 12, 12, 12]
+
+
+def test_a_rule_is_fitted_once(make, quick, monkeypatch):
+    from swaysim.scenarios import fitting
+
+    fits, fit = [], fitting.fit_rules
+    monkeypatch.setattr(fitting, "fit_rules", lambda *given: fits.append(1) or fit(*given))
+    dataset = {"preset": "climate", "users": 310, "steps": 10}
+    quick(make({"rule.beta": [1, 2, 3], "bots.share": [0.1, 0.2]}, dataset=dataset, rule="M4"))
+    assert len(fits) == 1
+
+
+def test_datasets_as_objects_graphs_and_settings(make, quick, equals_run, small):
+    other = swaysim.synth("climate", users=300, steps=10, seed=2).dataset
+    by_label = {f"dataset {each.hash[:12]}": each for each in (small, other)}
+    scenario = make({"dataset": [small, other]})
+    equals_run(quick(scenario), scenario, lambda _, label: by_label[label])
+    ring = {"graph": "watts_strogatz", "n": 40, "k": 4, "p": 0.1}
+    scenario = make({"dataset.n": {"from": 30, "to": 40, "points": 4}}, dataset=ring, steps=6)
+    result = quick(scenario, "rings")
+    assert list(result.cells["dataset.n"]) == [30, 33, 37, 40]
+    equals_run(result, scenario)
+    graph = nx.karate_club_graph()
+    nx.set_node_attributes(graph, {node: node - 16.5 for node in graph}, "x")
+    scenario = make({"bots.share": [0.1, 0.5]}, dataset=graph, steps=6)
+    equals_run(quick(scenario, "graph"), scenario)
+
+
+def test_swept_paths_are_beside_the_file(small, tmp_path, monkeypatch, cli):
+    home = tmp_path / "my 'études'"
+    home.mkdir()
+    small.save(home / "a")
+    swaysim.synth("climate", users=200, steps=10).dataset.save(home / "=b")
+    swaysim.synth("climate", users=100, steps=10).dataset.save(tmp_path / "a")  # a decoy
+    (home / "s.toml").write_text(
+        'dataset = "unused"\nreplicates = 5\nrule = "majority"\n[sweep]\ndataset = ["a", "=b"]\n'
+    )
+    monkeypatch.chdir(tmp_path)
+    assert cli("sweep", home / "s.toml", "--out", "out", "--workers", 1, "--no-report")[0] == 0
+    assert list(pd.read_csv("out/cells.csv")["dataset"]) == ["a", "'=b"]
+    first = swaysim.load_sweep("out").trajectories(0)
+    assert first["active"].iloc[0] == len(small.active(0))
+
+
+def test_a_failed_cell_is_recorded_and_the_others_finish(make, quick, equals_run):
+    @swaysim.metric
+    def fragile(view):
+        if view.world.actions and view.world.actions[0].intervention.share == 0.2:
+            raise ZeroDivisionError("boom")
+        return view.sums.users
+
+    sweep = {"bots.share": [0.1, 0.2, 0.3], "bots.start": [3, 99]}
+    with pytest.warns(UserWarning, match="4 cells failed"):
+        result = quick(make(sweep, metrics=["fragile"]))
+    errors = result.cells.set_index(["bots.share", "bots.start"])["error"]
+    assert errors[0.2, 3] == "ZeroDivisionError: boom"
+    assert "past the last step" in errors[0.1, 99]
+    assert result.failed["effect"].isna().all()
+    assert set(result.trajectories()["cell"]) == {0, 4}
+    good = quick(make({"bots.share": [0.1, 0.3]}), "good")
+    assert list(result.cells["effect"].dropna()) == list(good.cells["effect"])
+
+
+def test_a_second_process_gets_files_and_the_users_own_code(
+    make, quick, equals_run, small, tmp_path, monkeypatch
+):
+    here, shared = os.getpid(), tmp_path / "helper-was-here"
+
+    @swaysim.metric
+    def own_spin(view):
+        if os.getpid() != here:
+            print("this must not reach the replies")
+            shared.touch()
+        return view.sums.spin
+
+    class Turn(swaysim.Intervention):
+        kind: str = "turn_for_sweeps"
+
+        def act(self, course):
+            course.world.flip(course.audience())
+
+    run = Worker.run
+
+    def after_the_helper(worker, task):
+        deadline = time.monotonic() + 200
+        while not shared.exists() and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return run(worker, task)
+
+    monkeypatch.setattr(Worker, "run", after_the_helper)
+    small.save(tmp_path / "data")
+    swaysim.calibrate(small, tmp_path / "fit", models=["M4"], report=False)
+    (tmp_path / "ids.txt").write_text("\n".join(small.users[:150]))
+    turn = {"kind": "turn_for_sweeps", "start": 4, "targets": {"file": str(tmp_path / "ids.txt")}}
+    scenario = make(
+        {"rule.beta": [1, 2, 3], "turn_for_sweeps.end": [5, 6]},
+        dataset=str(tmp_path / "data"),
+        rule={"model": "M4", "fit": str(tmp_path / "fit")},
+        interventions=[turn],
+        metrics=["own_spin"],
+    )
+    result = quick(scenario, workers=2)
+    assert shared.exists()
+    equals_run(result, scenario)
+
+
+@given(
+    sizes=st.lists(st.integers(1, 70), max_size=12),
+    workers=st.integers(1, 9),
+    largest=st.integers(1, 32),
+)
+def test_tasks_hold_every_piece_once(sizes, workers, largest):
+    work = [[(family, piece) for piece in range(size)] for family, size in enumerate(sizes)]
+    cut = list(tasks.cut(work, workers, largest))
+    assert [piece for task in cut for piece in task] == [p for family in work for p in family]
+    assert all(0 < len(task) <= largest for task in cut)
+
+
+@given(done=st.sets(st.integers(0, 30)), replicates=st.integers(1, 400))
+def test_gaps_are_what_is_not_done(done, replicates):
+    gaps = list(tasks.gaps([(10 * block, 10) for block in done], replicates))
+    missing = [r for first, count in gaps for r in range(first, first + count)]
+    assert missing == [r for r in range(replicates) if r // 10 not in done]
+    assert all(count <= 64 for _, count in gaps)
