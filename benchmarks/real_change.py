@@ -1,7 +1,7 @@
 """How right the checks are, on synthetic logs whose truth is known.
 
 By default 3 seeds a case. `--full` runs the 20 seeds behind docs/real-change.md. The methods were
-chosen on seeds under 100, at other sizes and on a few fixed settings.
+chosen on seeds under 3000.
 """
 
 import sys
@@ -13,12 +13,13 @@ from real_change_rivals import hidden_state, matched_simulation, simulated_rate,
 
 from swaysim import fit_rules, import_log, synth
 from swaysim.abm.engine.world import World
+from swaysim.abm.replay import replay
 from swaysim.calibration.synthetic.generator import generate
-from swaysim.checks import run_checks, tie_split
+from swaysim.checks import lag_curve, run_checks, tie_split
 from swaysim.scenarios.interventions.network import BotInflux, HubRemoval
 from swaysim.scenarios.interventions.opinions import Shock
 
-USERS, FIRST_SEED, REPLICATES = 25_000, 1000, 16
+USERS, FIRST_SEED, REPLICATES = 25_000, 3000, 16
 START, AFTER = 14, 12
 NETWORK = {
     "bots": BotInflux(start=START, share=0.05, spin=-1, links=5),
@@ -104,7 +105,10 @@ def trial(preset, settings, seed):
     # One rerun of the generator is noisy, so three fifths are shocked in turn.
     shocks, own = zip(*(shock(made, dataset, rows, fifth) for fifth in range(3)), strict=True)
     row["shock generator"] = np.mean(own)
+    row["replay flips, as observed"] = lag_curve(dataset).changed[0]
     for ties, follow_rate in (("recorded", 0.0), ("follow", rate)):
+        baseline = replay(dataset, rules["rescaled"], REPLICATES, follow_rate=follow_rate)
+        row[f"replay flips, rescaled {ties}"] = baseline.flip_rate.mean()
         for name in ("plain", "rescaled"):
             row[f"shock {name} {ties}"] = np.mean(
                 effects(dataset, rules[name], shocks, follow_rate)
@@ -137,7 +141,7 @@ def report(case, trials):
     for name in trials.filter(regex="shock .* "):
         each = within(trials[name] / trials["shock generator"], 0.3)
         print(f"{name} / generator: of means {mean[name] / mean['shock generator']:.2f}; {each}")
-    for name in trials.filter(like="slope "):
+    for name in trials.filter(regex="slope |replay "):
         print(f"{name}: {mean[name]:.3%}", flush=True)
 
 

@@ -17,9 +17,12 @@ if TYPE_CHECKING:
 
 def mirrored_users(world: "World") -> np.ndarray:
     """Who hears their recorded ties mirrored at this step."""
-    observed = world.dataset.spins[world.data_step]
-    differs = (world.up ^ (observed > 0) * ALL) & world.present
+    observed, before = world.dataset.spins[[world.data_step, min(world.step - 1, world.data_step)]]
+    # Where the observed spin changed, so did the recorded ties. Mirroring the new ones would turn
+    # each passing misreading into a push toward the other camp.
+    mirrored = world.mirrored & (observed == before) * ALL
+    differs = world.up ^ (observed > 0) * ALL
     # The rate is measured from the step of a flip onward, so ties never move within that step.
     settled = ~(world.up ^ world.up_before)
-    behind = (differs ^ world.mirrored) & settled & world.present
-    return world.mirrored ^ world.noise.chance(behind, world.follow_rate, "follow", world.step)
+    behind = (differs ^ mirrored) & settled & world.present
+    return mirrored ^ world.noise.chance(behind, world.follow_rate, "follow", world.step)

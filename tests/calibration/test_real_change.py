@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaysim import SwaysimError, fit_rules, import_log, synth
+from swaysim import SwaysimError, fit_rules, import_log, make_rule, synth
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.engine.world import World
 from swaysim.calibration.checks.correction import correct
@@ -218,6 +218,19 @@ def test_the_follow_rate_is_that_of_a_closing_gap_and_zero_for_fixed_ties(make_d
     curve = following_curve(make_dataset(x, ties))
     assert (curve.n == 39).all() and (curve.alignment == -1).all()
     assert follow_rate(curve) == pytest.approx(0)
+
+
+def test_mirrored_ties_hold_a_convert_until_the_recorded_ties_change(make_dataset):
+    x, ties = np.ones((6, 2)), np.array([[0, 1], [1, 0]])
+    x[4:, 1] = -1
+    dataset = make_dataset(x, ties, anchors=np.array([1, 0]))
+    still = make_rule("M0", h=0, lambda_=100)
+    shock = Shock(start=0, count=1, spin=-1)
+    world, heard = World(dataset, still, interventions=[shock], follow_rate=1), []
+    for _ in range(5):
+        world.advance()
+        heard.append(world.view().u[1, 0])
+    assert heard == [1, -1, -1, 1, 1]
 
 
 def test_checks_come_back_from_json(changing):
