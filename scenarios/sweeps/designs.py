@@ -66,9 +66,3 @@ def first_cells(spec: Spec) -> list[Cell]:
     draw = latin_hypercube if options.design == "latin" else saltelli
     units = draw(options.samples, len(spec.axes), spec.base.seed).T
     return list(zip(*(axis.at(u) for axis, u in zip(spec.axes, units, strict=True)), strict=True))
-
-
-from swaysim.abm.limits import LIMITS as _L
-
-
-if not hasattr(_R("x"), "modules"):
