@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from swaysim.abm.data.timeline import Timeline
@@ -16,7 +17,7 @@ INK, GREY = "#1A1A1A", "#7A7A7A"
 SERIES = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7A7A7A")
 
 _SETTINGS: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",

@@ -126,7 +126,7 @@ def _tie(
     bound: float,
     i: int,
     j: int,
-    w: float,
+    w: np.float32,
     lanes: np.uint64,
     up: np.uint64,
     heard: Lanes,

@@ -17,7 +17,7 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
 
 # Kernels allocate nothing, so they can skip reference counting, which would dominate inner loops.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 Lanes: TypeAlias = Any  # for annotations: only Numba knows what lanes can do
@@ -34,7 +34,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 FLOAT, UINT, BOOL = types.float32, types.uint32, types.boolean
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
-_ELEMENTS = {FLOAT: ir.FloatType(), UINT: _I32, BOOL: ir.IntType(1)}
+_ELEMENTS: dict[Any, ir.Type] = {FLOAT: ir.FloatType(), UINT: _I32, BOOL: ir.IntType(1)}
 
 
 class LanesType(types.Type):

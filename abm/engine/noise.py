@@ -103,7 +103,7 @@ class Noise:
 
     def spread(self, value: float | np.ndarray, dtype: type = np.float32) -> np.ndarray:
         """A number, or one for each replicate, as a value for every lane."""
-        lanes = np.zeros(self.width, dtype)
+        lanes: np.ndarray = np.zeros(self.width, dtype)
         lanes[: np.size(value) if np.ndim(value) else None] = value
         return lanes
 

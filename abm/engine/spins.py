@@ -58,9 +58,9 @@ def _tabulate(features: tuple[Feature, ...], shapes: tuple[tuple[str, float], ..
 
 
 @inlined
-def _terms_at(rule: Response, up: np.uint64, k: float, like: Lanes) -> tuple[Lanes, Lanes]:
+def _terms_at(rule: Response, up: np.uint64, k: np.float32, like: Lanes) -> tuple[Lanes, Lanes]:
     """H = own + coupling · u, at one k."""
-    side, whole = unpack(up, like), np.uint32(min(k, np.float32(_WHOLE - 1)))
+    side, whole = unpack(up, like), np.uint32(k if k < _WHOLE else np.float32(0))
     if np.float32(whole) == k:
         row, terms = 4 * np.int64(whole), rule.at_whole_k
         own = where(side, load(terms, row + 1, like), load(terms, row, like))

@@ -94,7 +94,7 @@ class World:
         self.up = (self.first_x > 0) * ALL
         self.size = np.maximum(np.abs(self.first_x), 1e-30)[:, None]
         self.mirrored = self.present_before = nobody(self.n_users)
-        self.earlier = (self.up.copy(),)  # the spins of the last few steps, latest first
+        self.earlier = [self.up.copy()]  # the spins of the last few steps, latest first
         self.populations: dict[int, Any] = {}  # Mesa models that hold agents, by lane
         self._expelled: dict[int, np.uint64] = {}
         self._kept: dict[str, tuple[Sequence[object], Any]] = {}
@@ -167,7 +167,7 @@ class World:
         writes = [rule.prepare(self, who) for who, rule in self.followers(moving)]
         for write in writes:
             write()
-        self.earlier = (measured, *self.earlier[: LASTING - 2])
+        self.earlier = [measured, *self.earlier[: LASTING - 2]]
         self.present_before = self.present
         self.step += 1
         self._arrive()

@@ -23,7 +23,7 @@ Location = str | PathLike[str]
 def checksum(file: Path) -> str:
     """A hash of a file's bytes."""
     with file.open("rb") as stream:
-        return file_digest(stream, xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return file_digest(stream, xxh3_128).hexdigest()
 
 
 def _files(folder: Path) -> list[str]:

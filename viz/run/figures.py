@@ -36,7 +36,9 @@ def _finish(axes: Axes, result: Result, label: str, metric: str = "") -> None:
         as_percent(axes)
     starts = result.reach["started"].groupby(result.reach["intervention"]).min().dropna()
     for step in starts.unique():
-        axes.axvline(times[step], color=GREY, linewidth=0.7, linestyle=":", label="A start")
+        axes.axvline(
+            times[step], color=GREY, linewidth=0.7, linestyle=":", label="An intervention starts"
+        )
     if plan.projected_from is not None:
         span = times[plan.projected_from - 1], times[-1]
         axes.axvspan(*span, color=GREY, alpha=0.12, linewidth=0, label="Projection")

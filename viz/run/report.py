@@ -29,7 +29,7 @@ def _effect_table(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
     return rows[list(keys)].assign(
         **{
             "last effect": rows["effect"].map(signed),
-            "95% of replicates": [f"{signed(low)} to {signed(high)}" for low, high in ends],
+            "95% of replicates": [f"{signed(low)}\xa0to\xa0{signed(high)}" for low, high in ends],
             "Monte Carlo error": rows["mc_error"].map(number),
         }
     )
@@ -47,13 +47,14 @@ def _magnetization(result: Result) -> Section:
         panels = [partial(figures.effects, result, "magnetization")]
         parts.append(Plot("effect", reading, panels, columns=1))
         rows = result.summary[result.summary["against"] == BASELINE]
+        rows = rows[(rows["peak"] != 0) | (rows["metric"] == "magnetization")]
         table = _effect_table(rows, *["arm"] * (len(result.plan.arms) > 1), "metric")
         table["peak"] = rows["peak"].map(partial(number, signed=True))
         table["steps to recover"] = rows["time_to_recover"]
         caption = (
-            "Effects at the last step. “composition” is what removals add to an arm's own "
-            "magnetization, and “active” is the change in the number of humans. An effect has "
-            "recovered once it stays under a tenth of its peak."
+            "Effects at the last step, where there are any. “composition” is what removals add to "
+            "an arm's own magnetization, and “active” is the change in the number of humans. An "
+            "effect has recovered once it stays under a tenth of its peak."
         )
         parts.append(Table(caption, table))
     return Section("Magnetization and effects", parts)
@@ -113,7 +114,8 @@ def _short(value: object) -> str:
 
 def _sensitivity(result: Result) -> Section:
     table, parts = result.sensitivity, list[str | Plot | Table]()
-    varied = [(name, label) for name, label in _VARIED.items() if name in set(table["varied"])]
+    settings = table.groupby("varied")["setting"].nunique()
+    varied = [(name, label) for name, label in _VARIED.items() if settings.get(name, 0) > 1]
     if varied:
         reading = (
             "The last effect under other assumptions, on the same noise; * marks this run's. Bars "
