@@ -123,7 +123,7 @@ def settings_table():
         {},
         {"guide": 0},
         {"umap_fit": "everyone"},
-        {"umap_fit": "everyone", "guide": 0},
+        {"umap_fit": "everyone", "guide": 0, "umap_epochs": 200},
         {"walks": 4, "min_visits": 0},
         {"dimensions": 128, "walk_length": 80, "context": 10},
         {"p": 0.5, "q": 2},

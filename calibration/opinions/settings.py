@@ -30,7 +30,7 @@ class ReadoutSettings:
     dimensions: int = _number("Length of each user's vector.", 32, 2, 512)
     walks: int = _number("Walks from each user.", 10, 1, 10_000)
     min_visits: int = _number(
-        "A small graph gets more walks, until they hold this many visits.", 2_000_000, 0, 10**10
+        "A small graph gets more walks, until they hold this many visits.", 1_500_000, 0, 10**10
     )
     walk_length: int = _number("Users in a walk.", 20, 2, 10_000)
     context: int = _number("Skip-gram's window: how far apart a pair may be.", 5, 1, 100)
@@ -50,7 +50,7 @@ class ReadoutSettings:
     umap_min_dist: float = _number("UMAP's min_dist.", 0.1, 0, 1)
     umap_metric: str = _choice("UMAP's metric.", "cosine", "euclidean")
     umap_target_weight: float = _number("How far UMAP follows the stances.", 0.5, 0, 1)
-    umap_epochs: int = _number("UMAP's n_epochs.", 200, 11, 10_000)
+    umap_epochs: int = _number("UMAP's n_epochs.", 100, 11, 10_000)
     coordinate: str = _choice(
         "The opinion: along the axis through the barycentres, or the papers' first coordinate.",
         "axis",

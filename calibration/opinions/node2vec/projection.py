@@ -2,10 +2,13 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock, Timer
 from typing import Any
 
+import numba
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -21,8 +24,23 @@ _FEWEST_ANCHORS = 3  # In a camp. With fewer, a sample of other users fills out 
 _FILLERS = 300
 _UNLABELLED = -1  # UMAP's mark, so the camps go in as 0 and 1.
 
-# UMAP runs parallel kernels, which some of Numba's threading layers allow one thread at a time.
 _one_at_a_time = Lock()
+
+
+@contextmanager
+def _umap_turn() -> Iterator[None]:
+    """Call UMAP from one thread at a time, and keep it to that thread.
+
+    Some of Numba's threading layers abort if two threads start parallel kernels at once. Those
+    kernels would also spend most of their time waiting for cores that other windows hold.
+    """
+    with _one_at_a_time, warnings.catch_warnings(action="ignore", category=FutureWarning):
+        threads = numba.get_num_threads()
+        numba.set_num_threads(1)
+        try:
+            yield
+        finally:
+            numba.set_num_threads(threads)
 
 
 @cache
@@ -73,7 +91,7 @@ class Projector:
             n_jobs=1,
         )
         labels = np.where(stances, stances > 0, _UNLABELLED)
-        with _one_at_a_time, warnings.catch_warnings(action="ignore", category=FutureWarning):
+        with _umap_turn():
             plane[fitted] = model.fit_transform(data[fitted], labels[fitted])
             if others.size:
                 # UMAP's own start for new points. Its later steps push them out into a ring
