@@ -155,7 +155,7 @@ class TieSplit:
     def covered(self) -> float:
         """The share of the dataset's opinions, anchors aside, that some split covers."""
         covered = self.halves[:, 0].any(axis=0)
-        read = self.dataset.spins[covered.any(axis=1)]
+        read = self.dataset.spins[self.halves.any(axis=(0, 1, 3))]
         opinions = int(np.count_nonzero(read * (self.dataset.anchors == 0)))
         return int(covered.sum()) / max(opinions, 1)
 
