@@ -15,9 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-PEER_BENCHMARKS = (
-    "engine interventions classics reading readout calibration_speed real_change_cost sweeps live"
-)
+PEER_BENCHMARKS = ("engine", "interventions", "classics", "reading", "readout")
+PEER_BENCHMARKS += ("calibration_speed", "real_change_cost", "sweeps", "live")
 WEEKLY = {"window": "7d", "min_weight": 1, "min_windows": 1}
 SCENARIO = """
 dataset = "data"
@@ -71,17 +70,15 @@ def measure(label, work, cold, repeat):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "scenario.toml").write_text(SCENARIO)
         for name, arguments, twin in work:
-            first = (
-                f"{process(['-m', 'swaysim', name, *arguments], folder)[0]:.1f} s" if cold else ""
-            )
+            command = ["-m", "swaysim", name, *arguments]
+            first = f"{process(command, folder)[0]:.1f} s" if cold else ""
             shutil.rmtree(Path(folder, "swept"), ignore_errors=True)  # or it would only resume
-            seconds, memory, _ = process(["-m", "swaysim", name, *arguments], folder)
-            code = f"import swaysim, tempfile, timeit; print(min(timeit.repeat({'swaysim.' + twin!r}, number=1, repeat={repeat}, globals=globals())))"
+            seconds, memory, _ = process(command, folder)
+            timer = f"timeit.repeat(lambda: swaysim.{twin}, number=1, repeat={repeat})"
+            code = f"import swaysim, tempfile, timeit; print(min({timer}))"
             python = float(process(["-c", code], folder)[2])
-            print(
-                f"| {label} | {name} | {first} | {seconds:.2f} s | {memory:.2f} GB | {python:.3g} s |",
-                flush=True,
-            )
+            row = label, name, first, f"{seconds:.2f} s", f"{memory:.2f} GB", f"{python:.3g} s"
+            print(f"| {' | '.join(row)} |", flush=True)
 
 
 def main(full, sizes):

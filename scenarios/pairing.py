@@ -80,7 +80,9 @@ def _check_targets(each: Intervention, dataset: Dataset, has_bots: bool) -> None
     start = min(dataset.timeline.step_of(each.start), dataset.n_steps - 1)
     # A trigger can fire at any later step.
     steps = range(start, dataset.n_steps) if each.when else [start]
-    if not any(matches(selector, dataset, step).any() for step in steps):
+    allowed = (dataset.anchors == 0) | each.takes_anchors
+    if not any((matches(selector, dataset, step) & allowed).any() for step in steps):
+        but = " but anchors, whom nothing moves," * matches(selector, dataset, start).any().item()
         raise SwaysimError(
-            f"its targets match nobody at step {start} ({dataset.timeline.label(start)})."
+            f"its targets match nobody{but} at step {start} ({dataset.timeline.label(start)})."
         )

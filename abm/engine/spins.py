@@ -127,7 +127,7 @@ def _update(
         flips[i] = (up ^ feed.up[i]) & lanes
 
 
-def _coefficients(rule: HeatBath, world: "World") -> np.ndarray:
+def lane_coefficients(rule: HeatBath, world: "World") -> np.ndarray:
     """The step's coefficients for each lane, drawn from their errors if the rule has any."""
     row = rule.row(world.step)
     values = np.repeat(rule.coefficients[row][:, None], world.noise.width, axis=1)
@@ -140,20 +140,25 @@ def _coefficients(rule: HeatBath, world: "World") -> np.ndarray:
     return values.astype(np.float32)
 
 
-def _response(rule: HeatBath, world: "World", linear: bool) -> Response:
+def _response(rule: HeatBath, coefficients: np.ndarray, linear: bool) -> Response:
     times_u = np.array([feature.times_u for feature in rule.features.values()])
     table = _tabulate(tuple(rule.features.values()), tuple(rule.shapes.items()))
-    coefficients = _coefficients(rule, world)
-    at_whole_k = np.zeros((_WHOLE, 2, 2, world.noise.width), np.float32)
+    at_whole_k = np.zeros((_WHOLE, 2, 2, coefficients.shape[1]), np.float32)
     for social, values, lanes in zip(times_u, table[..., _WHOLE_KNOTS], coefficients, strict=True):
         at_whole_k[:, int(social)] += values.T[..., None] * lanes
     return Response(table, times_u, coefficients, at_whole_k, linear, bool(times_u.any()))
 
 
 def prepare_heat_bath(
-    rule: HeatBath, world: "World", who: np.ndarray, linear: bool = False
+    rule: HeatBath,
+    world: "World",
+    who: np.ndarray,
+    linear: bool = False,
+    coefficients: np.ndarray | None = None,
 ) -> Callable[[], None]:
-    """Draw the next spins of `who`. A flip mirrors x."""
+    """Draw the next spins of `who`, by the rule's coefficients or by these. A flip mirrors x."""
+    if coefficients is None:
+        coefficients = lane_coefficients(rule, world)
     share, baseline = world.causal
     baseline_u = exposure(baseline).u if baseline else np.empty((0, 0), np.float32)
     flips = np.zeros_like(who)
@@ -165,7 +170,7 @@ def prepare_heat_bath(
         world.by_degree,
         who,
         build_feed(world, continuous=False),
-        _response(rule, world, linear),
+        _response(rule, coefficients, linear),
         build_pushes(world),
         world.noise.keys("update", world.step),
         float(share),

@@ -75,6 +75,11 @@ class Intervention(Value):
         """`targets`, with the shorthands and the kind's defaults filled in."""
         return self.targets.model_copy(update={"camp": self.camp}) if self.camp else self.targets
 
+    @property
+    def takes_anchors(self) -> bool:
+        """Whether anchors can be targets. Nothing moves them, so only their voice can matter."""
+        return False
+
     def attach(self, world: "World") -> "Course":
         """Set this intervention to work in a world."""
         from swaysim.scenarios.interventions.course import Course

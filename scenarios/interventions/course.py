@@ -82,10 +82,14 @@ class Course(Action):
         """Keys a draw by the intervention's name, so that adding another changes nothing here."""
         return f"{self.intervention.name} {detail}"
 
+    def _eligible(self, lanes: np.uint64) -> np.ndarray:
+        present = self.world.present & lanes
+        return present if self.intervention.takes_anchors else present & self.world.free
+
     def targets(self, lanes: np.uint64) -> np.ndarray:
         """The users whom the selector takes now, in these replicates."""
         world = self.world
-        among = world.present & lanes
+        among = self._eligible(lanes)
         picked = select(self.selector, world, among, self.purpose("targets"), world.step)
         return self._shuffled(picked, among)
 
@@ -120,15 +124,12 @@ class Course(Action):
         self._due += more
         return more
 
-    def recruit(
-        self, count: int | None, share: float | None, anchors: bool = True, again: bool = False
-    ) -> np.ndarray:
+    def recruit(self, count: int | None, share: float | None, again: bool = False) -> np.ndarray:
         """Take the users whom the dose calls for at this step, add them to `chosen`, return them.
 
         Args:
             count: The dose as a number.
             share: The dose as a share of the targets.
-            anchors: Whether anchors can be taken.
             again: Whether a repeat can take the same users again.
         """
         world = self.world
@@ -136,16 +137,13 @@ class Course(Action):
             return nobody(world.n_users)
         if again:
             self.chosen &= ~to_word(self.on & (self.age == 0))
-        among = (
-            world.present & ~self.chosen & self.lanes & (world.everyone if anchors else world.free)
-        )
+        eligible = self._eligible(self.lanes)
+        among = eligible & ~self.chosen
         if self.selector.sized:
-            pool = (
-                select(self.selector, world, world.present, self.purpose("targets"), world.step)
-                & among
-            )
+            pool = select(self.selector, world, eligible, self.purpose("targets"), world.step)
         else:
-            pool = as_set(matches(self.selector, world.dataset, world.data_step)) & among
+            pool = as_set(matches(self.selector, world.dataset, world.data_step))
+        pool &= among
         rows = ordered(self.selector, world.dataset, world.data_step)
         keys = world.noise.keys(self.purpose("dose"), world.step)
         more = self.due(count, share, pool)

@@ -22,6 +22,16 @@ def _hubs_first(selector: Selector) -> Selector:
     return selector.model_copy(update={} if "by" in selector.model_fields_set else {"by": "degree"})
 
 
+class _OnVoices(Intervention):
+    """Acts on how its targets are heard."""
+
+    lever: ClassVar[Lever | None] = "network"
+
+    @property
+    def takes_anchors(self) -> bool:
+        return True
+
+
 class BotInflux(Sized):
     """Accounts with a fixed opinion that reach humans, or amplify chosen hubs."""
 
@@ -58,16 +68,18 @@ class BotInflux(Sized):
         defaults = {"camp": chosen.camp or self.spin} | ({} if chosen.sized else {"count": 10})
         return _hubs_first(chosen).model_copy(update=defaults)
 
+    @property
+    def takes_anchors(self) -> bool:
+        return self.reach == "amplify"
+
     def attach(self, world: "World") -> "Course":
         from swaysim.scenarios.interventions.bots import Bots
 
         return Bots(self, world)
 
 
-class HubRemoval(Sized):
+class HubRemoval(Sized, _OnVoices):
     """Removes the top accounts, by weighted degree unless `targets.by` says otherwise."""
-
-    lever: ClassVar[Lever | None] = "network"
 
     kind: Literal["hub_removal"] = "hub_removal"
     rewire: Share = 0.0
@@ -88,10 +100,8 @@ class HubRemoval(Sized):
             course.world.edits.ties.append(rewired_ties(course, self.rewire))
 
 
-class Deplatform(Sized):
+class Deplatform(Sized, _OnVoices):
     """Removes a selection, or the bots, with detection errors, a delay and a return."""
-
-    lever: ClassVar[Lever | None] = "network"
 
     kind: Literal["deplatform"] = "deplatform"
     share: Share | None = None
@@ -119,10 +129,8 @@ class Deplatform(Sized):
         return Deplatforming(self, world)
 
 
-class Downrank(Intervention):
+class Downrank(_OnVoices):
     """Weakens everyone's exposure to the targets, or to some of the ties to them."""
-
-    lever: ClassVar[Lever | None] = "network"
 
     kind: Literal["downrank"] = "downrank"
     strength: Share

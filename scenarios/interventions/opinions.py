@@ -73,7 +73,7 @@ class Zealots(Sized):
     """Move them to this side first. By default they keep the opinion that they hold."""
 
     def act(self, course: "Course") -> None:
-        new = course.recruit(self.count, self.share, anchors=False)
+        new = course.recruit(self.count, self.share)
         if self.spin:
             _convert(course.world, new, self.spin)
         course.world.edits.pinned.append(course.chosen)
@@ -96,7 +96,7 @@ class Shock(Sized):
 
     def act(self, course: "Course") -> None:
         world = course.world
-        new = course.recruit(self.count, self.share, anchors=False, again=True)
+        new = course.recruit(self.count, self.share, again=True)
         if self.spin:
             _convert(world, new, self.spin)
         elif self.shift is None:

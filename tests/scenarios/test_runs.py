@@ -155,8 +155,9 @@ def test_users_outside_the_fitted_range_are_counted(tiny):
 
 
 def test_caveats_are_said(climate):
+    regular = climate.users[(climate.spins[3] != 0) & (climate.anchors == 0)][0]
     quiet = {"kind": "shock", "name": "never", "share": 0.1, "when": {"below": -2}}
-    listed = BOTS | {"share": 1e-9, "targets": {"ids": [climate.users[0], "ghost"]}}
+    listed = BOTS | {"share": 1e-9, "targets": {"ids": [regular, "ghost"]}}
     notices = " ".join(run(climate, M4, quiet, listed, steps=25).notices)
     for words in ("synthetic", "projection", "never fired", "came to nobody", "such as ghost"):
         assert words in notices
@@ -177,6 +178,15 @@ def test_caveats_are_said(climate):
 def test_what_cannot_work_is_refused(climate, change, message):
     with pytest.raises(SwaysimError, match=message):
         run(climate, M4, BOTS | change)
+
+
+def test_bots_pass_over_anchors(climate):
+    result = run(climate, M4, BOTS | {"targets": {"by": "degree", "count": 5}})
+    assert len(result.reached) == 5
+    anchors = climate.users[climate.anchors != 0].tolist()
+    assert not result.reached["user"].isin(anchors).any()
+    with pytest.raises(SwaysimError, match="nobody but anchors"):
+        run(climate, M4, BOTS | {"targets": {"ids": anchors}})
 
 
 def test_any_networkx_graph_or_generator_runs():
