@@ -1,6 +1,5 @@
 """Sweeps, from Python."""
 
-import socket
 import warnings
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -11,44 +10,47 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.sweeps.designs import first_cells
-from swaysim.scenarios.sweeps.identity import digest
-from swaysim.scenarios.sweeps.spec import Cell, read_spec
+from swaysim.scenarios.sweeps.spec import read_spec
 
 if TYPE_CHECKING:
     from swaysim.scenarios.sweeps.estimate import Estimate
-    from swaysim.scenarios.sweeps.inputs import Inputs
+    from swaysim.scenarios.sweeps.job import Job
     from swaysim.scenarios.sweeps.result import Sweep
 
+MOST_WORKERS = 1024
 
-def _open(
-    scenario: ScenarioLike, folder: Path, changes: Mapping[str, Any] | None
-) -> tuple["Inputs", list[Cell]]:
-    """Refuse what can be refused at once, then open the files that the cells need."""
+
+def _prepare(
+    scenario: ScenarioLike,
+    out: Location,
+    changes: Mapping[str, Any] | None,
+    workers: int | None,
+    scheduler: Any,
+) -> tuple["Job", Any]:
+    """The job and where it runs. What can be refused at once is, before anything is loaded."""
+    if workers is not None and scheduler is not None:
+        raise SwaysimError("Give either workers or a scheduler, not both.")
+    if workers is not None and not 1 <= workers <= MOST_WORKERS:
+        raise SwaysimError(f"workers must lie between 1 and {MOST_WORKERS:,}, not {workers}.")
+    if scheduler is not None and find_spec("distributed") is None:
+        raise SwaysimError('A scheduler needs Dask: pip install "swaysim[cluster]".')
     spec = read_spec(load_scenario(scenario, changes))
     for key in set(changes or ()) & set(spec.keys):
         raise SwaysimError(f"{key} is swept, so setting it changes nothing. Set sweep.{key}=[...].")
     design = first_cells(spec)
-    from swaysim.scenarios.sweeps.folder import check_folder
     from swaysim.scenarios.sweeps.inputs import open_inputs
 
-    check_folder(folder)
-    return open_inputs(spec), design
+    inputs = open_inputs(spec)
+    from swaysim.scenarios.sweeps.job import Job
 
-
-def _pool(
-    inputs: "Inputs", design: list[Cell], out: Path, workers: int | None, scheduler: Any
-) -> Any:
+    job = Job(inputs, design, Path(out))
     if scheduler is None:
         from swaysim.scenarios.sweeps.local import LocalPool
 
-        return LocalPool(inputs, design, workers)
-    if workers is not None:
-        raise SwaysimError("Give either workers or a scheduler, not both.")
-    if find_spec("distributed") is None:
-        raise SwaysimError('A scheduler needs Dask: pip install "swaysim[cluster]".')
+        return job, LocalPool(job, workers)
     from swaysim.scenarios.sweeps.cluster import ClusterPool
 
-    return ClusterPool(inputs, scheduler, digest([socket.gethostname(), str(out.resolve())]))
+    return job, ClusterPool(job, scheduler)
 
 
 def sweep(
@@ -72,24 +74,21 @@ def sweep(
         scheduler: Run on Dask: a scheduler's address, a cluster or a `Client`.
         report: Whether to draw `report.html`.
     """
-    folder = Path(out)
-    inputs, design = _open(scenario, folder, changes)
-    with _pool(inputs, design, folder, workers, scheduler) as pool:  # they start while we load
-        from swaysim.scenarios.sweeps.folder import locked, publishing
-        from swaysim.scenarios.sweeps.job import Job
-        from swaysim.scenarios.sweeps.result import write_tables
+    job, pool = _prepare(scenario, out, changes, workers, scheduler)
+    from swaysim.scenarios.sweeps.folder import locked, publishing
+    from swaysim.scenarios.sweeps.result import write_tables
 
-        job = Job(inputs, design, folder)
-        with locked(folder):
-            job.open_folder()
+    with locked(job.folder):
+        job.open_folder()
+        with pool:
             job.run(pool)
-            result, analysis = job.finish()
-            with publishing(folder) as stage:
-                write_tables(result, stage)
-                if report:
-                    from swaysim.viz.sweep.report import write_report
+        result, analysis = job.finish()
+        with publishing(job.folder) as stage:
+            write_tables(result, stage)
+            if report:
+                from swaysim.viz.sweep.report import write_report
 
-                    write_report(result, analysis, stage)
+                write_report(result, analysis, stage)
     if len(result.failed):
         warnings.warn(f"{len(result.failed):,} cells failed: see `.failed`.", stacklevel=2)
     return result
@@ -104,12 +103,9 @@ def estimate_sweep(
     scheduler: Any = None,
 ) -> "Estimate":
     """A dry run of `sweep`: its cells, time and disk. It times a few cells, and writes nothing."""
-    folder = Path(out)
-    inputs, design = _open(scenario, folder, changes)
+    job, pool = _prepare(scenario, out, changes, workers, scheduler)
     from swaysim.scenarios.sweeps.estimate import estimate
-    from swaysim.scenarios.sweeps.job import Job
 
-    pool, job = _pool(inputs, design, folder, workers, scheduler), Job(inputs, design, folder)
     job.open_folder()
     if scheduler is None:
         return estimate(job, pool.workers)

@@ -1,5 +1,7 @@
 """Workers on a Dask cluster. They need swaysim, and none of this machine's files."""
 
+import socket
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -7,11 +9,16 @@ from contextlib import ExitStack, suppress
 from itertools import islice
 from typing import Any, Self
 
+import numba
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from threadpoolctl import threadpool_limits
 
 from swaysim.abm.errors import SwaysimError
-from swaysim.scenarios.sweeps.inputs import Inputs, unpack
+from swaysim.scenarios.sweeps.identity import digest
+from swaysim.scenarios.sweeps.inputs import unpack
+from swaysim.scenarios.sweeps.job import Job
 from swaysim.scenarios.sweeps.tasks import LIVES, Outcome, Task, after_death
+from swaysim.scenarios.sweeps.worker import Worker
 
 CONNECT_SECONDS = 10
 
@@ -23,15 +30,11 @@ class Parcel(WorkerPlugin):
         self.content = content
 
     def setup(self, worker: Any) -> None:
-        self._lock, self._worker = threading.Lock(), None
+        self._lock = threading.Lock()
+        self._worker: Any = None
 
     def run(self, task: Task) -> Outcome:
         """Run a task on one thread: Dask already has a task under way for each core."""
-        import numba
-        from threadpoolctl import threadpool_limits
-
-        from swaysim.scenarios.sweeps.worker import Worker
-
         numba.set_num_threads(1)
         with self._lock:
             if self._worker is None:
@@ -40,23 +43,23 @@ class Parcel(WorkerPlugin):
         return self._worker.run(task)
 
 
-def _run(parcel: str, task: list[tuple]) -> Outcome:
-    return get_worker().plugins[parcel].run(task)
+def _run(name: str, task: Task) -> Outcome:
+    parcel: Any = get_worker().plugins[name]
+    return parcel.run(task)
 
 
 class ClusterPool:
     """Runs tasks through a scheduler. Use it as a context manager.
 
     Args:
-        inputs: What to sweep.
+        job: What to sweep.
         scheduler: An address, a cluster or a `Client`. A cluster or client is left open.
-        name: Names the inputs on the cluster, so that a resumed sweep replaces what a killed one
-            left there.
     """
 
-    def __init__(self, inputs: Inputs, scheduler: Any, name: str) -> None:
-        self._inputs, self._scheduler, self._name = inputs, scheduler, f"swaysim-{name}"
-        self._stack = ExitStack()
+    def __init__(self, job: Job, scheduler: Any) -> None:
+        self._inputs, self._scheduler, self._stack = job.inputs, scheduler, ExitStack()
+        # Named after the folder, so that a resumed sweep replaces what a killed one left there.
+        self._name = f"swaysim-{digest([socket.gethostname(), str(job.folder.resolve())])}"
 
     def __enter__(self) -> Self:
         self._client = self._scheduler
@@ -97,6 +100,8 @@ class ClusterPool:
         def submit(task: Task) -> None:
             if not self._sent:
                 self._sent = True
+                if not self._client.nthreads():
+                    print("The scheduler has no workers yet. Waiting for some.", file=sys.stderr)
                 parcel = Parcel(self._inputs.pack(shared_disk=False))
                 self._client.register_plugin(parcel, name=self._name)
             future = self._client.submit(_run, self._name, task, pure=False)

@@ -1,9 +1,11 @@
 """A dry run: the cells, and how long they would take, from timing a few of them."""
 
+import math
 import shutil
 import time
 from dataclasses import dataclass
 
+import numba
 import pandas as pd
 import pyarrow as pa
 
@@ -15,8 +17,8 @@ from swaysim.scenarios.sweeps.parts import write_parquet
 from swaysim.scenarios.sweeps.worker import Worker
 
 SAMPLES = 3
-SAMPLE_PIECES = 4
-_UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
+SAMPLE_WORLDS = 4
+_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,42 +42,25 @@ class Estimate:
     free: int
 
     def __repr__(self) -> str:
-        long = (
-            f"{self.seconds / s:,.0f} {unit}" for unit, s in _UNITS.items() if self.seconds > 2 * s
-        )
-        duration = next(
-            long, f"{self.seconds:.2g} s" if self.seconds < 10 else f"{self.seconds:.0f} s"
-        )
-        disk, free = (
-            f"{size / 1e6:,.{1 if size < 1e7 else 0}f} MB" for size in (self.disk, self.free)
-        )
+        long = [unit for unit, seconds in _UNITS.items() if self.seconds > 2 * seconds]
+        unit = long[0] if long else "seconds"
+        duration, disk = self.seconds / _UNITS[unit], self.disk / 1e6
         return (
-            f"{self.to_run:,} cells to run, and {self.cells['done'].sum():,} done. "
-            f"Estimated time: {duration} on {self.workers} worker{'s' * (self.workers > 1)}. "
-            f"Estimated disk: {disk}, with {free} free."
+            f"{self.to_run:,} cells to run, and {self.cells['done'].sum():,} done. Estimated time: "
+            f"{duration:,.{duration < 10:d}f} {unit} on {self.workers} worker"
+            f"{'s' * (self.workers > 1)}. Estimated disk: {disk:,.{disk < 10:d}f} MB, with "
+            f"{self.free / 1e6:,.0f} MB free."
         )
 
 
-def _runs(task: tasks.Task, family_of: dict[tasks.Piece, int], arms: int) -> int:
-    """How many arms a task simulates: each piece's own, and a baseline for each family."""
-    return len(task) * arms + len({family_of[piece] for piece in task})
-
-
-def estimate(job: Job, workers: int) -> Estimate:
-    """Time a few of the job's pieces on one thread, and scale that. Nothing is written."""
-    import numba
-
-    work, arms = job.enlist(job.design), len(job.plan.arms)
-    family_of = {piece: number for number, family in enumerate(work) for piece in family}
-    todo = list(tasks.cut(work, workers, tasks.largest_task(job.plan)))
-    places = {len(todo) * n // SAMPLES for n in range(SAMPLES)} if todo else ()
-    samples = [todo[at][:: -(-len(todo[at]) // SAMPLE_PIECES)] for at in places]
+def _try_out(job: Job, samples: list[tasks.Task]) -> tuple[float, int]:
+    """The seconds that these tasks take on one thread, and the bytes of their results."""
     worker, threads, seconds, disk = Worker(job.inputs), thread_count(), 0.0, 0
     numba.set_num_threads(1)
     try:
-        for number, task in enumerate(samples):
-            if number == 0:
-                worker.run(task[-1:])  # loads the kernels, or compiles them
+        for task in samples[:1]:
+            worker.run(task[-job.abreast :])  # loads the kernels, or compiles them
+        for task in samples:
             start = time.perf_counter()
             if record := worker.run(task).record:
                 _, table = records.decode(record)
@@ -84,22 +69,34 @@ def estimate(job: Job, workers: int) -> Estimate:
             seconds += time.perf_counter() - start
     finally:
         numba.set_num_threads(threads)
+    return seconds, disk
 
+
+def estimate(job: Job, workers: int) -> Estimate:
+    """Time a few of the job's cells, and scale that. Nothing is written."""
+    work = job.enlist(job.design)
+    family_of = {piece: number for number, family in enumerate(work) for piece in family}
+
+    def worlds(task: tasks.Task) -> int:
+        """The arms of each world, and a baseline for each family."""
+        arms = math.ceil(len(task) / job.abreast) * len(job.plan.arms)
+        return arms + len({family_of[piece] for piece in task})
+
+    def replicates(task: tasks.Task) -> int:
+        return sum(piece.replicates for piece in task)
+
+    todo = list(tasks.cut(work, workers, job.plan, job.abreast))
+    places = {len(todo) * n // SAMPLES for n in range(SAMPLES)} if todo else ()
+    samples = [todo[at][-SAMPLE_WORLDS * job.abreast :] for at in places]
+    later = size(job.spec) / len(job.design)  # a search goes on after its scan
+    seconds, disk = (
+        later * amount * sum(map(weight, todo)) / max(sum(map(weight, samples)), 1)
+        for amount, weight in zip(_try_out(job, samples), (worlds, replicates), strict=True)
+    )
     waiting = {piece.number for piece in family_of}
     cells = pd.DataFrame(list(job.cells), columns=job.spec.keys)
     cells.insert(0, "cell", list(job.cells.values()))
     cells["done"] = ~cells["cell"].isin(waiting)
-    later = size(job.spec) / len(job.design)  # a search goes on after its scan
-    runs, sampled_runs = (sum(_runs(t, family_of, arms) for t in each) for each in (todo, samples))
-    rows, sampled_rows = (sum(p.replicates for t in each for p in t) for each in (todo, samples))
-    existing = next(
-        place for place in (job.folder, *job.folder.absolute().parents) if place.exists()
-    )
-    return Estimate(
-        cells,
-        round(len(waiting) * later),
-        workers,
-        seconds * later * runs / max(sampled_runs, 1) / workers,
-        round(disk * later * rows / max(sampled_rows, 1)),
-        shutil.disk_usage(existing).free,
-    )
+    place = next(each for each in (job.folder, *job.folder.absolute().parents) if each.exists())
+    to_run, free = round(len(waiting) * later), shutil.disk_usage(place).free
+    return Estimate(cells, to_run, workers, seconds / workers, round(disk), free)

@@ -21,7 +21,7 @@ from swaysim.abm.files.folders import (
     write_manifest,
 )
 from swaysim.scenarios.sweeps.identity import digest
-from swaysim.scenarios.sweeps.parts import STATE, draft
+from swaysim.scenarios.sweeps.parts import STATE, draft, holds_results
 
 FORMAT = 1
 HEADER = "sweep.json"
@@ -37,7 +37,7 @@ def check_folder(folder: Path) -> None:
             file = folder / name
             if _SHOWN.fullmatch(name) and file.is_file() and checksum(file) != known:
                 raise SwaysimError(f"'{file}' was edited, and would be lost. Move it elsewhere.")
-    elif any((folder / STATE).glob("ledger-*")) or any((folder / STATE).glob("task-*")):
+    elif holds_results(folder):
         raise SwaysimError(f"'{folder / HEADER}' is missing. {_FIX}")
     elif not _barely_begun(folder):
         check_writable(folder, "sweep")

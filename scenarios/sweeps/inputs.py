@@ -6,7 +6,7 @@ It is all opened once, and goes to each worker once, so a worker needs none of t
 import pickle
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import chain
 from typing import Any
@@ -140,7 +140,7 @@ class Inputs:
         for name in names & sys.modules.keys():
             cloudpickle.register_pickle_by_value(sys.modules[name])
         try:
-            content = cloudpickle.dumps(Inputs(**vars(self) | {"files": files}), protocol=5)
+            content = cloudpickle.dumps(replace(self, files=files), protocol=5)
         except (TypeError, pickle.PicklingError) as error:
             raise SwaysimError(
                 f"The scenario cannot be sent to another process: {error}. Use one worker."

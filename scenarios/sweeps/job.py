@@ -20,9 +20,10 @@ from swaysim.scenarios.sweeps.analysis import Analysis, outcome_column
 from swaysim.scenarios.sweeps.designs import size
 from swaysim.scenarios.sweeps.identity import cell_name
 from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.parts import Parts
+from swaysim.scenarios.sweeps.parts import Parts, holds_results
 from swaysim.scenarios.sweeps.result import Sweep
 from swaysim.scenarios.sweeps.sensitivity import sensitivity_table
+from swaysim.scenarios.sweeps.side_by_side import room
 from swaysim.scenarios.sweeps.spec import Cell, Spec
 from swaysim.scenarios.sweeps.tables import Summaries, cell_table, outcome_table
 from swaysim.scenarios.wording import notices
@@ -78,14 +79,17 @@ class Job:
 
     Attributes:
         plan: The plan of one of the cells.
+        abreast: How many cells fit side by side in one world.
         cells: The number of each of the design's cells so far.
         errors: Why a cell has failed, by its number.
     """
 
     def __init__(self, inputs: Inputs, design: list[Cell], folder: Path) -> None:
+        folders.check_folder(folder)
         self.inputs, self.design, self.folder = inputs, design, folder
         self.plan = plan = _first_plan(inputs, design)
         self.spec = spec = inputs.spec
+        self.abreast = room(inputs, plan, plan.scenario.replicates)
         self.arm = _analysed_arm(spec, plan)
         rows = size(spec) * plan.scenario.replicates * tasks.rows_a_replicate(plan)
         check_limit("sweep rows", rows, "Use fewer cells, replicates or steps.")
@@ -105,7 +109,7 @@ class Job:
     def open_folder(self) -> None:
         """Take stock of earlier results, and refuse those of another sweep."""
         earlier, self.parts = folders.read_header(self.folder), Parts(self.folder)
-        if earlier and (self.parts.done or self.parts.damaged):  # else there is nothing to keep
+        if earlier and holds_results(self.folder):  # else there is nothing to keep
             folders.check_same(self.folder, earlier, self._header)
             self._numbers = {name: number for number, name in enumerate(earlier["cells"])}
             self._header["hashes"] |= earlier["hashes"]
@@ -115,18 +119,18 @@ class Job:
         names = {cell: cell_name(self.spec.named(cell)) for cell in cells}
         new = {cell: self._numbers.setdefault(n, len(self._numbers)) for cell, n in names.items()}
         self.cells |= new
-        return tasks.families(self.inputs, new, self.parts.done)
+        return tasks.families(self.inputs, new, self.parts.done, self.abreast)
 
     def run(self, pool: Pool) -> None:
         """Run all that is missing, and save each task as it ends."""
         self.parts.clear_leftovers()
-        cells, largest = self.design, tasks.largest_task(self.plan)
+        cells = self.design
         with progress("Sweeping", 0, "batch") as bar:
             while cells:
                 work = self.enlist(cells)
                 folders.write_header(self.folder, self._header | {"cells": list(self._numbers)})
                 bar.total += sum(map(len, work))
-                for outcome in pool.run(tasks.cut(work, pool.workers, largest)):
+                for outcome in pool.run(tasks.cut(work, pool.workers, self.plan, self.abreast)):
                     if outcome.record:
                         self.parts.add(outcome.record)
                     self.errors |= outcome.errors

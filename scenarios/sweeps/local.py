@@ -4,24 +4,32 @@ The others are started afresh, never forked, and do not import the user's script
 `__main__` guard. They take tasks once they are ready, so a small sweep never waits for them.
 """
 
+import math
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from queue import Empty, Queue
 from typing import Any, Self
 
+import numba
+import numpy as np
+from threadpoolctl import threadpool_limits
+
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.threads import thread_count
-from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.spec import Cell
+from swaysim.scenarios.sweeps.job import Job
 from swaysim.scenarios.sweeps.tasks import LIVES, Outcome, Stopped, Task, after_death
+from swaysim.scenarios.sweeps.worker import Worker
 
-MOST_WORKERS = 1024
+# A process takes a second to start. Where users are many, nearly all time goes to kernels that
+# release the GIL, so a few threads do almost as well, and a short sweep starts no process at all.
+THREAD_USERS, THREAD_SECONDS, MOST_THREADS = 4000, 3.0, 3
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _DEATH = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 
@@ -30,29 +38,31 @@ class LocalPool:
     """Runs tasks on this machine. Use it as a context manager.
 
     Args:
-        inputs: What to sweep.
-        design: The cells. Workers load the data of the first while they wait.
+        job: What to sweep.
         cores: How many cores to use, by default all. Each gets a worker, unless there are too few
             cells, and then each worker gets several threads.
     """
 
-    def __init__(self, inputs: Inputs, design: list[Cell], cores: int | None) -> None:
-        if cores is not None and not 1 <= cores <= MOST_WORKERS:
-            raise SwaysimError(f"workers must lie between 1 and {MOST_WORKERS:,}, not {cores}.")
-        pieces = len(design) * -(-inputs.spec.replicates(design[0]) // MAX_LANES)
-        self.workers = min(cores or thread_count(), pieces)
-        self._threads = max(min(cores or thread_count(), thread_count()) // self.workers, 1)
-        self._inputs, self._cell = inputs, design[0]
+    def __init__(self, job: Job, cores: int | None) -> None:
+        cores, plan = cores or thread_count(), job.plan
+        self.workers = min(cores, len(job.design) * -(-plan.scenario.replicates // MAX_LANES))
+        self._threads = max(min(cores, thread_count()) // self.workers, 1)
+        self._job, self._worker = job, Worker(job.inputs, self._check)
         self._tasks: Queue[Task | None] = Queue()
         self._outcomes: Queue[Outcome | BaseException] = Queue()
         self._processes: list[subprocess.Popen] = []
         self._lock, self._over = threading.Lock(), False
 
     def __enter__(self) -> Self:
-        if self.workers > 1:
-            self._greeting = self._inputs.pack(shared_disk=True), self._cell
-        for serve in (self._serve_here, *[self._serve_apart] * (self.workers - 1)):
-            threading.Thread(target=self._guarded, args=[serve], daemon=True).start()
+        job = self._job
+        users = np.count_nonzero(job.plan.dataset.spins) / job.plan.dataset.n_steps
+        threads_will_do = users >= THREAD_USERS and not job.inputs.code
+        self._limits = threadpool_limits(self._threads)
+        self._parcel = b""
+        for number in range(self.workers):
+            wait = THREAD_SECONDS * (threads_will_do and number < MOST_THREADS)
+            until = time.monotonic() + wait if number else math.inf
+            threading.Thread(target=self._serve, args=[until], daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -67,6 +77,7 @@ class LocalPool:
                     pipe.close()
         for _worker in range(self.workers):
             self._tasks.put(None)
+        self._limits.restore_original_limits()
 
     def run(self, tasks: Iterator[Task]) -> Iterator[Outcome]:
         """The tasks' outcomes as they finish. Only a few are ever held in memory."""
@@ -89,34 +100,33 @@ class LocalPool:
                     raise outcome
                 return outcome
 
-    def _guarded(self, serve: Any) -> None:
-        try:
-            serve()
-        except BaseException as error:
-            self._outcomes.put(error)
-
     def _check(self) -> None:
         if self._over:
             raise Stopped
 
-    def _serve_here(self) -> None:
+    def _serve(self, until: float) -> None:
+        """Run tasks in this process up to that time, and from then on in one of their own."""
+        try:
+            self._serve_here(until)
+            self._serve_apart()
+        except BaseException as error:
+            self._outcomes.put(error)
+
+    def _take(self) -> Task:
         task = self._tasks.get()
-        import numba
-        from threadpoolctl import threadpool_limits
+        if task is None:
+            raise Stopped
+        return task
 
-        from swaysim.scenarios.sweeps.worker import Worker
-
+    def _serve_here(self, until: float) -> None:
         numba.set_num_threads(self._threads)  # holds for this thread only
-        worker = Worker(self._inputs, self._check)
-        with threadpool_limits(self._threads):
-            while task is not None:
-                self._outcomes.put(worker.run(task))
-                task = self._tasks.get()
+        while time.monotonic() < until:
+            self._outcomes.put(self._worker.run(self._take()))
 
     def _serve_apart(self) -> None:
         process = self._start()
-        while (first := self._tasks.get()) is not None:
-            attempts = [(first, 0)]
+        while True:
+            attempts = [(self._take(), 0)]
             while attempts:
                 task, deaths = attempts.pop()
                 try:
@@ -134,6 +144,8 @@ class LocalPool:
         environment |= {"NUMBA_NUM_THREADS": str(self._threads), "TQDM_DISABLE": "1"}
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
         command = [sys.executable, "-P", "-m", "swaysim.scenarios.sweeps.helper"]
+        with self._lock:
+            self._parcel = self._parcel or self._job.inputs.pack(shared_disk=True)
         for _ in range(LIVES):
             with self._lock:
                 self._check()
@@ -142,7 +154,7 @@ class LocalPool:
                 )
                 self._processes.append(process)
             with suppress(*_DEATH):
-                if complaint := _ask(process, self._greeting):
+                if complaint := _ask(process, (self._parcel, self._job.design[0])):
                     raise SwaysimError(f"{complaint}. Use one worker.")
                 return process
         raise SwaysimError(

@@ -50,6 +50,12 @@ def write_parquet(tables: Iterator[pa.Table], schema: pa.Schema, where: Any) -> 
             out.write_table(records.joined([schema.empty_table(), *held]))
 
 
+def holds_results(folder: Path) -> bool:
+    """Whether any cell's results are there, in whatever state."""
+    patterns = f"{RESULTS}/part-*.parquet", f"{STATE}/ledger-*", f"{STATE}/task-*"
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
 class Parts:
     """The results in a folder. Opening it reads only.
 

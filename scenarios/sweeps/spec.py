@@ -127,7 +127,7 @@ def _located(key: str, value: Any, folder: str) -> Any:
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """`bots.share` without quotes is a table in TOML. It means the same as with them."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in table.items():
         key = prefix + name.strip("\"'")
         if isinstance(value, Mapping) and value and not value.keys() & {"from", "to"}:

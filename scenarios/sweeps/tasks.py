@@ -1,20 +1,24 @@
 """Cutting the work into tasks, so that cells with the same baseline stay together."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from swaysim.abm.engine.words import MAX_LANES
+from swaysim.abm.rules.custom import AgentRule, NumpyRule
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.spec import Cell
 
-MOST_PIECES = 32  # a shared baseline is then 3% of the work
-FEWEST_PIECES = 3
+MOST_WORLDS = 32  # in a task: a shared baseline is then 3% of the work
+FEWEST_WORLDS = 3
 MOST_ROWS = 300_000
 ARM_BYTES = 340  # a user's state in 64 replicates of one arm, at most
 TASK_BYTES = 2**30
+TASK_TIES = 10**9  # visited, over all steps
 LIVES = 3  # how many workers may die on one piece before its cell has failed
 
 Span = tuple[int, int]  # a first replicate, and how many
@@ -62,17 +66,26 @@ def gaps(done: Iterable[Span], replicates: int) -> Iterator[Span]:
 
 
 def families(
-    inputs: Inputs, cells: Mapping[Cell, int], done: Mapping[int, list[Span]]
+    inputs: Inputs, cells: Mapping[Cell, int], done: Mapping[int, list[Span]], abreast: int
 ) -> list[list[Piece]]:
-    """The pieces that are still to run, in lists that can share a baseline."""
-    keys, found = inputs.spec.keys, defaultdict(list)
+    """The pieces that are still to run, in lists that can share a baseline.
+
+    Up to `abreast` baselines that differ only in their rule share a list, and take turns in it.
+    """
+    found: dict[tuple, dict[tuple, list[Piece]]] = defaultdict(lambda: defaultdict(list))
+    heads = {at: inputs.spec.keys[at].partition(".")[0] for at in inputs.baseline_axes}
+    data, rule = ([at for at in heads if heads[at] == head] for head in ("dataset", "rule"))
     for cell, number in cells.items():
-        # The dataset comes first, so that a worker is done with one before it opens the next.
-        data = tuple(cell[i] for i in inputs.baseline_axes if keys[i].startswith("dataset"))
-        baseline = tuple(cell[i] for i in inputs.baseline_axes)
+        others = tuple(cell[at] for at in heads if at not in rule)
         for span in gaps(done.get(number, ()), inputs.spec.replicates(cell)):
-            found[str(data), baseline, span].append(Piece(number, cell, *span))
-    return [found[key] for key in sorted(found, key=lambda key: key[0])]
+            by_rule = found[str([cell[at] for at in data]), others, span]
+            by_rule[tuple(cell[at] for at in rule)].append(Piece(number, cell, *span))
+    work = []
+    for key in sorted(found, key=lambda key: key[0]):  # a worker is then done with each dataset
+        alike = list(found[key].values())
+        for at in range(0, len(alike), abreast):
+            work.append(list(filter(None, chain(*zip_longest(*alike[at : at + abreast])))))
+    return work
 
 
 def rows_a_replicate(plan: Plan) -> int:
@@ -80,22 +93,26 @@ def rows_a_replicate(plan: Plan) -> int:
     return (len(plan.arms) + 1) * plan.steps
 
 
-def largest_task(plan: Plan) -> int:
-    """How many pieces like this one a worker can hold at once."""
-    by_state = TASK_BYTES // (ARM_BYTES * plan.dataset.n_users * max(len(plan.arms), 1))
-    by_rows = MOST_ROWS // (rows_a_replicate(plan) * min(plan.scenario.replicates, MAX_LANES))
-    return max(1, min(MOST_PIECES, max(by_state, 2), by_rows))
+def _most_worlds(plan: Plan, abreast: int) -> int:
+    """How many worlds like this one fit in a worker's memory, and in some seconds."""
+    dataset, arms = plan.dataset, max(len(plan.arms), 1)
+    ties = dataset.network.indices.size // dataset.n_steps + dataset.n_users
+    in_python = isinstance(plan.rule, NumpyRule | AgentRule)
+    by_time = 0 if in_python else TASK_TIES // (ties * plan.steps * arms)
+    by_state = TASK_BYTES // (ARM_BYTES * dataset.n_users * arms)
+    rows = rows_a_replicate(plan) * min(plan.scenario.replicates, MAX_LANES) * abreast
+    return max(1, min(MOST_WORLDS, max(by_time, 8), max(by_state, 2), MOST_ROWS // rows))
 
 
-def cut(work: list[list[Piece]], workers: int, largest: int) -> Iterator[Task]:
+def cut(work: list[list[Piece]], workers: int, plan: Plan, abreast: int) -> Iterator[Task]:
     """Tasks that shrink towards the end, so that the workers finish together."""
-    left, task = sum(map(len, work)), Task()
-    fewest = min(FEWEST_PIECES, -(-left // workers))
+    most, left, task = _most_worlds(plan, abreast), sum(map(len, work)), Task()
+    fewest = min(FEWEST_WORLDS, math.ceil(left / abreast / workers))
     for family in work:
         at = 0
         while at < len(family):
-            share = left if workers == 1 else -(-left // (2 * workers))
-            size = min(largest, max(share, fewest if len(family) > 1 else 1))
+            share = most if workers == 1 else math.ceil(left / abreast / (2 * workers))
+            size = abreast * min(most, max(share, fewest if len(family) > abreast else 1))
             if task and len(task) + len(family) - at > size:
                 yield task
                 left, task = left - len(task), []

@@ -1,49 +1,32 @@
 """Running a task. Cells with the same baseline become arms of one paired run."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any, NamedTuple
-
-import numpy as np
-import pyarrow as pa
 
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.engine.world import World
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.metrics import measure
-from swaysim.scenarios.effects import trajectory_table
-from swaysim.scenarios.files import as_table
 from swaysim.scenarios.paired import Lockstep, Series, record
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.records import Record, encode
-from swaysim.scenarios.sweeps.spec import Cell, baseline_of
-from swaysim.scenarios.sweeps.tasks import Outcome, Piece, Task
-from swaysim.scenarios.wording import notices
+from swaysim.scenarios.sweeps.sharing import Family, Member, deal_out, gather, runs
+from swaysim.scenarios.sweeps.side_by_side import baseline_world
+from swaysim.scenarios.sweeps.spec import Cell
+from swaysim.scenarios.sweeps.tasks import Outcome, Task
 
 _UNTOUCHED = "untouched"  # an arm that is still the baseline
 
 
-class Member(NamedTuple):
-    """A piece with its plan."""
-
-    piece: Piece
-    plan: Plan
-
-    @property
-    def family(self) -> tuple[Any, ...]:
-        """Equal for members that have the same baseline."""
-        return baseline_of(self.plan.scenario), self.piece.first, self.piece.replicates
-
-
 class _Opening(NamedTuple):
-    """A family's baseline where its first arm parts, and what was measured before."""
+    """Baselines at the step where their first arm parts, and what was measured before."""
 
-    family: tuple[Any, ...]
+    baselines: list[Any]
     world: World
     series: Series
 
@@ -79,60 +62,46 @@ class Worker:
 
     def run(self, task: Task) -> Outcome:
         """Simulate a task. A cell that fails gives its error, and does not stop the others."""
-        outcome, records = Outcome(len(task)), []
-        for _, family in groupby(self._members(task, outcome), lambda member: member.family):
-            records += self._attempt(list(family), outcome)
+        outcome, members, records = Outcome(len(task)), [], []
+        for piece in task:
+            try:
+                members.append(Member(piece, self.plan(piece.cell)))
+            except Exception as error:
+                outcome.errors[piece.number] = _reason(error)
+        for families in runs(self.inputs, gather(members)):
+            records += self._attempt(families, outcome)
         if records:
             outcome.record = encode(records)
         return outcome
 
-    def _members(self, task: Task, outcome: Outcome) -> Iterator[Member]:
-        for piece in task:
-            try:
-                yield Member(piece, self.plan(piece.cell))
-            except Exception as error:
-                outcome.errors[piece.number] = _reason(error)
-
-    def _attempt(self, members: list[Member], outcome: Outcome) -> list[Record]:
+    def _attempt(self, families: list[Family], outcome: Outcome) -> list[Record]:
+        members = [member for family in families for member in family.members]
         try:
-            return [self._simulate(members)]
+            return [deal_out(families, self._simulate(families))]
         except Exception as error:
             if len(members) == 1:
                 outcome.errors[members[0].piece.number] = _reason(error)
                 return []
-        return [found for member in members for found in self._attempt([member], outcome)]
+        return [found for each in members for found in self._attempt(gather([each]), outcome)]
 
-    def _simulate(self, members: list[Member]) -> Record:
-        # An arm that no swept key touches is the same in every cell, and runs once.
-        settings: list[Any] = []
-        arms, names = {}, []
-        for _, plan in members:
-            names.append({BASELINE: BASELINE})
-            for arm, acting in plan.arms.items():
-                setting = list(map(type, acting)), as_table(plan.interventions(arm))
-                if setting not in settings:
-                    settings.append(setting)
-                names[-1][arm] = shared = str(settings.index(setting))
-                arms[shared] = acting
-        plan = _with_arms(members[0].plan, arms)
-        return _record(members, names, self._series(members[0], plan))
-
-    def _series(self, member: Member, plan: Plan) -> Series:
-        span = member.piece.first, member.piece.replicates
+    def _simulate(self, families: list[Family]) -> Series:
+        plans, piece = [family.plan for family in families], families[0].members[0].piece
+        plan, span = _with_arms(plans[0], families[0].arms), (piece.first, piece.replicates)
         start = min(map(plan.first_step, plan.arms), default=0)
         if start == 0:
-            return record(Lockstep(plan, *span), self.each_step)
-        opening = self._opening
-        if opening is None or opening.family != member.family or opening.world.step > start:
-            arms = Lockstep(_with_arms(replace(plan, steps=start), {_UNTOUCHED: ()}), *span)
-            series = record(arms, self.each_step)
-            arms.baseline.advance()
-            opening = self._opening = _Opening(member.family, arms.baseline, series)
+            return record(Lockstep(plan, baseline=baseline_world(plans, *span)), self.each_step)
+        opening, baselines = self._opening, [family.baseline for family in families]
+        if opening is None or opening.baselines != baselines or opening.world.step > start:
+            world = baseline_world(plans, *span)
+            early = _with_arms(replace(plan, steps=start), {_UNTOUCHED: ()})
+            series = record(Lockstep(early, baseline=world), self.each_step)
+            world.advance()
+            opening = self._opening = _Opening(baselines, world, series)
         before = Series(
             dict.fromkeys([BASELINE, *plan.arms], opening.series.arms[BASELINE]),
             dict.fromkeys(plan.pairs, opening.series.differences[_UNTOUCHED, BASELINE]),
         )
-        arms = Lockstep(plan, *span, baseline=opening.world.fork(plan.acting(BASELINE)))
+        arms = Lockstep(plan, baseline=opening.world.fork(plan.acting(BASELINE)))
         return Series.join([before, record(arms, self.each_step)], axis=0)
 
 
@@ -142,39 +111,3 @@ def _reason(error: Exception) -> str:
 
 def _with_arms(plan: Plan, arms: dict[str, Any]) -> Plan:
     return replace(plan, arms=arms, pairs=tuple((arm, BASELINE) for arm in arms))
-
-
-def _record(members: list[Member], names: list[dict[str, str]], series: Series) -> Record:
-    """Deal a shared run out to its cells. `names` maps each cell's arms to those of the run."""
-    (_, _, first, count), plan = members[0]
-    blocks = [
-        (m.piece.number, *pair)
-        for m, own in zip(members, names, strict=True)
-        for pair in own.items()
-    ]
-    numbers, arms, sources = zip(*blocks, strict=True)
-
-    def keyed(rows: int) -> dict[str, Any]:
-        block = np.repeat(np.arange(len(blocks)), rows)
-        return {"cell": np.array(numbers)[block], "arm": pa.array(arms).take(block)}
-
-    shared, rows = trajectory_table(series, first), count * plan.steps
-    starts = np.array([list(series.arms).index(source) * rows for source in sources])
-    picked = (starts[:, None] + np.arange(rows)).ravel()
-    columns = {name: shared[name].to_numpy()[picked] for name in shared if name != "arm"}
-
-    baseline = series.arms[BASELINE]
-    last = np.flatnonzero(baseline["active"].any(axis=1)).max(initial=0)  # with anybody present
-    finals = keyed(count) | {"replicate": np.tile(np.arange(first, first + count), len(blocks))}
-    nothing = np.full(count, np.nan)
-    for metric in baseline:
-        finals[metric] = np.concatenate([series.arms[arm][metric][last] for arm in sources])
-        changes = (series.differences.get((arm, BASELINE), {}).get(metric) for arm in sources)
-        effects = [nothing if change is None else change[last] for change in changes]
-        finals[f"effect {metric}"] = np.concatenate(effects)
-    facts = {
-        "pieces": [(member.piece.number, first, count) for member in members],
-        "notices": [text for member in members for text in notices(member.plan)],
-        "about_people": all(member.plan.about_people for member in members),
-    }
-    return Record(facts, pa.table(finals), pa.table(keyed(rows) | columns))

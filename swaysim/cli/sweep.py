@@ -43,7 +43,8 @@ def sweep(
     if dry_run:
         estimate = sweeping.estimate_sweep(*arguments, workers=workers, scheduler=scheduler)
         typer.echo(estimate.cells.to_string(index=False, max_rows=PRINTED_CELLS))
-        return typer.echo(f"\n{estimate}")
+        typer.echo(f"\n{estimate}")
+        return
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", r".* cells failed")  # the notices say so

@@ -170,7 +170,7 @@ def heat_map(
             axes.tricontour(Triangulation(x, y, mesh.triangles), rows["value"], **line)
     _label_axis(axes, pair[0])
     _label_axis(axes, pair[1], "y")
-    axes.figure.colorbar(drawn, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)  # type: ignore[operator]
+    axes.figure.colorbar(drawn, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)
 
 
 def _edges(axis: Axis, centres: np.ndarray) -> np.ndarray:

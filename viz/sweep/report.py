@@ -80,10 +80,10 @@ def _map_reading(analysis: Analysis, what: str) -> str:
     if not analysis.tips:
         return what
     level = analysis.spec.options.level
-    values = analysis.outcomes["value"]
+    values, words = analysis.outcomes["value"], analysis.words("value")
     if not values.min() < level < values.max():
-        return f"{what} The {analysis.words('value')} crosses {level:g} nowhere."
-    return f"{what} The black line is the tipping contour, where the {analysis.words('value')} is {level:g}."
+        return f"{what} The {words} crosses {level:g} nowhere."
+    return f"{what} The black line is the tipping contour, where the {words} is {level:g}."
 
 
 def _grid_maps(analysis: Analysis) -> list[Section]:
@@ -138,7 +138,7 @@ def _search(analysis: Analysis) -> Section:
     reading = f"The doses that were tried. {_BANDS} The dashed line is the target.{held}"
     caption = (
         "The dose at which the mean gets there, with its 95% confidence interval from mc low to mc "
-        "high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: not in this range."
+        "high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: out of range."
     )
     table = _with_labels(analysis, analysis.doses)
     return Section("The dose", [Plot("sweep-dose", reading, [panel]), Table(caption, table)])

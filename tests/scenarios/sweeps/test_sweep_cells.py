@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import swaysim
 from swaysim.abm.engine.world import World
-from swaysim.scenarios.sweeps import tasks
+from swaysim.scenarios.plan import make_plan
+from swaysim.scenarios.sweeps import side_by_side, tasks
 from swaysim.scenarios.sweeps.worker import Worker
 
 HUBS = {"kind": "hub_removal", "start": 5, "count": 4}
@@ -48,8 +49,38 @@ def test_a_cell_equals_run(make, quick, equals_run, sweep, keys):
     equals_run(quick(scenario), scenario)
 
 
+@pytest.mark.parametrize(
+    "intervention",
+    [
+        {
+            "kind": "bot_influx",
+            "share": 0.2,
+            "spin": 1,
+            "when": {"metric": "flip_rate", "above": 0.1},
+        },
+        {"kind": "deplatform", "share": 0.3, "false_positives": 0.1, "return_after": 2},
+        {"kind": "hub_removal", "count": 5, "rewire": 0.5, "control": True, "repeat": 3},
+        {"kind": "bridge", "share": 0.4, "targets": {"share": 0.5}},
+        {"kind": "zealots", "share": 0.1, "spin": 1},
+        {"kind": "campaign", "field": 0.5, "reach": 0.5},
+        {"kind": "inoculate", "targets": {"share": 0.5}, "strength": 0.5},
+        {"kind": "rule_change", "rule": {"h": 1}},
+    ],
+    ids=lambda intervention: intervention["kind"],
+)
+def test_cells_side_by_side_equal_run(make, quick, equals_run, monkeypatch, intervention):
+    widths, advance = set(), World.advance
+    monkeypatch.setattr(World, "advance", lambda w: (widths.add(w.replicates), advance(w)))
+    keys = {"rule": "M4", "follow_rate": 0.2, "interventions": [intervention | {"start": 2}]}
+    scenario = make({"rule.beta": [0.5, 2, 4]}, **keys)
+    result = quick(scenario)
+    assert widths == {6 if intervention["kind"] == "rule_change" else 18}
+    equals_run(result, scenario)
+
+
 def test_later_tasks_go_on_from_the_kept_opening(make, quick, equals_run, monkeypatch):
-    monkeypatch.setattr(tasks, "MOST_PIECES", 2)
+    monkeypatch.setattr(side_by_side, "MAX_LANES", 1)
+    monkeypatch.setattr(tasks, "MOST_WORLDS", 2)
     scenario = make({"bots.start": [4, 7, 2], "bots.share": [0.1, 0.3]}, follow_rate=0.3)
     equals_run(quick(scenario), scenario)
 
@@ -57,7 +88,8 @@ def test_later_tasks_go_on_from_the_kept_opening(make, quick, equals_run, monkey
 def test_work_is_done_once(make, quick, monkeypatch):
     steps, advance = Counter(), World.advance
     monkeypatch.setattr(World, "advance", lambda w: (steps.update([w.step]), advance(w)))
-    monkeypatch.setattr(tasks, "MOST_PIECES", 4)
+    monkeypatch.setattr(side_by_side, "MAX_LANES", 1)
+    monkeypatch.setattr(tasks, "MOST_WORLDS", 4)
     late = {"name": "late", "interventions": [HUBS]}
     quick(make({"bots.share": list(np.arange(1, 9) / 20)}, arms=[late]))
     # Two tasks of four cells. Each has one baseline, and one copy of the arm that no key touches.
@@ -171,13 +203,13 @@ def test_a_second_process_gets_files_and_the_users_own_code(
 @given(
     sizes=st.lists(st.integers(1, 70), max_size=12),
     workers=st.integers(1, 9),
-    largest=st.integers(1, 32),
+    abreast=st.integers(1, 4),
 )
-def test_tasks_hold_every_piece_once(sizes, workers, largest):
+def test_tasks_hold_every_piece_once(make, sizes, workers, abreast):
     work = [[(family, piece) for piece in range(size)] for family, size in enumerate(sizes)]
-    cut = list(tasks.cut(work, workers, largest))
+    cut = list(tasks.cut(work, workers, make_plan(make({})), abreast))
     assert [piece for task in cut for piece in task] == [p for family in work for p in family]
-    assert all(0 < len(task) <= largest for task in cut)
+    assert all(0 < len(task) <= tasks.MOST_WORLDS * abreast for task in cut)
 
 
 @given(done=st.sets(st.integers(0, 30)), replicates=st.integers(1, 400))

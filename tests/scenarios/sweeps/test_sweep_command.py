@@ -118,10 +118,10 @@ def test_the_exit_code_says_that_a_cell_failed(cli, file, tmp_path):
     assert cli("sweep", file('"bots.start" = [3]'), *flags)[0] == 0
 
 
-def start(scenario, out, *flags, **options):
+def start(scenario, out, *flags):
     call = [sys.executable, "-m", "swaysim", "sweep", scenario, "--out", out, "--no-report", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen(call, **pipes, **options)
+    return subprocess.Popen(call, **pipes)
 
 
 def saved(out):
@@ -155,19 +155,17 @@ def test_killed_at_random_moments_it_resumes(file, quick, same, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 def test_a_real_write_error_then_a_resume(file, quick, same, tmp_path):
-    scenario = file('"rule.beta" = { from = 1, to = 4, points = 200 }')
-    undisturbed = quick(scenario, "undisturbed")
-
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (250_000, 250_000))
-
-    process = start(scenario, tmp_path / "out", "--workers", "1", preexec_fn=small_disk)
+    scenario, out = file('"bots.share" = { from = 0, to = 1, points = 300 }'), tmp_path / "out"
+    process = start(scenario, out, "--workers", "1")
+    wait_for_more(process, out)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (5000, 5000))
     output, _ = process.communicate(timeout=200)
     assert process.returncode == 1
     assert "The disk is full" in output
-    assert saved(tmp_path / "out")
-    same(quick(scenario), undisturbed)
+    assert saved(out)
+    same(quick(scenario), quick(scenario, "undisturbed"))
 
 
 def deadly_metric(marks, kills):
@@ -193,7 +191,7 @@ def test_a_killed_worker_is_replaced(make, quick, same, tmp_path, monkeypatch, a
     deadly_metric(marks, lambda share, deaths: share == 0.2 and (always or not deaths))
     scenario = make({"bots.share": [0.1, 0.2, 0.3, 0.4]}, metrics=["deadly"])
     undisturbed = quick(scenario, "undisturbed")
-    monkeypatch.setattr(LocalPool, "_serve_here", lambda pool: None)  # all goes to the helper
+    monkeypatch.setattr(LocalPool, "_serve_here", lambda *_: None)  # all goes to helpers
     result = quick(scenario, workers=2)
     assert len(list(marks.iterdir())) == (3 if always else 1)
     if always:

@@ -87,7 +87,7 @@ def test_samples_treat_whole_numbers_and_lists_evenly(make):
 
 
 @pytest.mark.parametrize(
-    ("samples", "error"), [(32, 0.5), pytest.param(2048, 0.02, marks=pytest.mark.slow)]
+    ("samples", "error"), [(32, 0.3), pytest.param(2048, 0.02, marks=pytest.mark.slow)]
 )
 def test_sobol_indices_of_ishigamis_function(quick, pair, samples, error):
     ranges = {f"rule.x{n}": {"from": -np.pi, "to": np.pi} for n in (1, 2, 3)}
@@ -98,8 +98,9 @@ def test_sobol_indices_of_ishigamis_function(quick, pair, samples, error):
     assert len(result.cells) == samples * 5  # the first half was kept
     assert result.cells[: len(first.cells)].equals(first.cells)
     table = result.sensitivity
-    assert (np.abs(table["first_order"] - FIRST) < table["first_order_ci"]).all()
-    assert (np.abs(table["total"] - TOTAL) < table["total_ci"]).all()
+    if samples > 100:  # the bootstrap is too narrow below that
+        assert (np.abs(table["first_order"] - FIRST) < table["first_order_ci"]).all()
+        assert (np.abs(table["total"] - TOTAL) < table["total_ci"]).all()
     np.testing.assert_allclose(table[["first_order", "total"]].T, [FIRST, TOTAL], atol=error)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import swaysim
 from swaysim import SwaysimError
-from swaysim.scenarios.sweeps import parts, tasks
+from swaysim.scenarios.sweeps import parts, side_by_side, tasks
 from swaysim.scenarios.sweeps.folder import locked
 from swaysim.scenarios.sweeps.worker import Worker
 
@@ -63,6 +63,14 @@ def test_another_sweep_is_refused_and_nothing_is_lost(make, quick, same, changes
     with pytest.raises(SwaysimError, match=reason):
         quick(make(GRID), changes=changes)
     same(swaysim.load_sweep(first.folder), first)
+
+
+def test_results_whose_state_was_tidied_away_are_still_protected(make, quick):
+    folder = quick(make(GRID)).folder
+    shutil.rmtree(folder / "state")
+    with pytest.raises(SwaysimError, match="seed was 4"):
+        quick(make(GRID, seed=5))
+    assert len(pd.read_parquet(folder / "results")) == 6 * 2 * 6 * 10
 
 
 def test_files_are_known_by_their_content(make, quick, small, tmp_path, ran):
@@ -157,7 +165,8 @@ def test_a_damaged_header_is_refused(make, quick, edit, message):
     [OSError(errno.ENOSPC, "No space"), pytest.param(KeyboardInterrupt(), marks=pytest.mark.slow)],
 )
 def test_stopped_at_every_write_it_resumes(make, quick, same, monkeypatch, error):
-    monkeypatch.setattr(tasks, "MOST_PIECES", 1)
+    monkeypatch.setattr(side_by_side, "MAX_LANES", 1)
+    monkeypatch.setattr(tasks, "MOST_WORLDS", 1)
     monkeypatch.setattr(parts, "MERGE_BYTES", 15_000)
     scenario = make({"bots.share": [0.1, 0.2, 0.3]})
     undisturbed = quick(scenario, "undisturbed")

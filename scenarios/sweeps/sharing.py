@@ -1,0 +1,125 @@
+"""Which of a task's cells share a run, and dealing its measurements back out to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from swaysim.scenarios.effects import trajectory_table
+from swaysim.scenarios.files import as_table
+from swaysim.scenarios.paired import Series
+from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps.inputs import Inputs
+from swaysim.scenarios.sweeps.records import Record
+from swaysim.scenarios.sweeps.side_by_side import common_part, room
+from swaysim.scenarios.sweeps.spec import baseline_of
+from swaysim.scenarios.sweeps.tasks import Piece
+from swaysim.scenarios.wording import notices
+
+
+class Member(NamedTuple):
+    """A piece with its plan."""
+
+    piece: Piece
+    plan: Plan
+
+
+@dataclass
+class Family:
+    """Pieces with the same baseline. An arm that several of them have runs once.
+
+    Attributes:
+        baseline: The batch of replicates, and the keys on which the baseline depends.
+        members: The pieces.
+        arms: The distinct arms, under names of their own.
+        settings: What tells those arms apart.
+        sources: Each cell's number and arm, with the name of the arm that stands for it.
+    """
+
+    baseline: tuple[Any, ...]
+    members: list[Member] = field(default_factory=list)
+    arms: dict[str, Any] = field(default_factory=dict)
+    settings: list[Any] = field(default_factory=list)
+    sources: list[tuple[int, str, str]] = field(default_factory=list)
+
+    @property
+    def plan(self) -> Plan:
+        """A plan with this baseline."""
+        return self.members[0].plan
+
+    def add(self, member: Member) -> None:
+        """Take a piece in."""
+        self.members.append(member)
+        self.sources.append((member.piece.number, BASELINE, BASELINE))
+        for arm, acting in member.plan.arms.items():
+            setting = list(map(type, acting)), as_table(member.plan.interventions(arm))
+            if setting not in self.settings:
+                self.settings.append(setting)
+            source = str(self.settings.index(setting))
+            self.arms[source] = acting
+            self.sources.append((member.piece.number, arm, source))
+
+
+def gather(members: Iterable[Member]) -> list[Family]:
+    """Sort pieces into families."""
+    families: list[Family] = []
+    for member in members:
+        baseline = member.piece[2:], baseline_of(member.plan.scenario)
+        family = next((each for each in families if each.baseline == baseline), None)
+        if family is None:
+            families.append(family := Family(baseline))
+        family.add(member)
+    return families
+
+
+def runs(inputs: Inputs, families: list[Family]) -> list[list[Family]]:
+    """The families in lists that fit side by side in one world."""
+    found: list[list[Family]] = []
+    latest = None
+    for family in families:
+        span = family.members[0].piece[2:]
+        most = min(room(inputs, member.plan, span[1]) for member in family.members)
+        common = (span, family.settings, common_part(family.plan)) if most > 1 else None
+        if common is None or common != latest or len(found[-1]) == most:
+            found.append([])
+        found[-1].append(family)
+        latest = common
+    return found
+
+
+def deal_out(families: list[Family], series: Series) -> Record:
+    """Each cell's rows of a run in which these families lay side by side."""
+    members = [member for family in families for member in family.members]
+    (_, _, first, count), plan = members[0]
+    blocks = [(slot, *source) for slot, family in enumerate(families) for source in family.sources]
+    slots, numbers, arms, sources = zip(*blocks, strict=True)
+    # Where each block's replicates lie, once all arms' lanes are laid end to end.
+    starts = np.array(list(map(list(series.arms).index, sources))) * len(families) + slots
+    lanes = (starts[:, None] * count + np.arange(count)).ravel()
+
+    def keys(steps: int) -> dict[str, Any]:
+        block = np.repeat(np.arange(len(blocks)), count * steps)
+        replicate = np.tile(np.repeat(np.arange(first, first + count), steps), len(blocks))
+        cell = np.array(numbers)[block]
+        return {"cell": cell, "arm": pa.array(arms).take(block), "replicate": replicate}
+
+    trajectories, shared = keys(plan.steps), trajectory_table(series)
+    for name in shared.columns.difference(list(trajectories), sort=False):
+        trajectories[name] = shared[name].to_numpy().reshape(-1, plan.steps)[lanes].ravel()
+
+    finals, baseline = keys(1), series.arms[BASELINE]
+    last = np.flatnonzero(baseline["active"].any(axis=1)).max(initial=0)  # with anybody present
+    for metric, values in baseline.items():
+        finals[metric] = np.concatenate([row[metric][last] for row in series.arms.values()])[lanes]
+        changes = (series.differences.get((arm, BASELINE), {}).get(metric) for arm in series.arms)
+        effects = [values[last] * np.nan if each is None else each[last] for each in changes]
+        finals[f"effect {metric}"] = np.concatenate(effects)[lanes]
+    facts = {
+        "pieces": [(member.piece.number, first, count) for member in members],
+        "notices": [text for member in members for text in notices(member.plan)],
+        "about_people": all(member.plan.about_people for member in members),
+    }
+    return Record(facts, pa.table(finals), pa.table(trajectories))

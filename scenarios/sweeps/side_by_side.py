@@ -1,0 +1,80 @@
+"""Cells that differ only in a heat-bath rule's coefficients, in the lanes of one world.
+
+A world of 64 lanes costs the same with 32 replicates as with 64. So two such cells share one, each
+with its own coefficients and a copy of the same noise, and get the very bits that they would alone.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swaysim.abm.engine.noise import Noise
+from swaysim.abm.engine.spins import lane_coefficients, prepare_heat_bath
+from swaysim.abm.engine.words import MAX_LANES
+from swaysim.abm.engine.world import World
+from swaysim.abm.rules.heat_bath import HeatBath
+from swaysim.scenarios.interventions.opinions import RuleChange
+from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps.inputs import Inputs
+from swaysim.scenarios.sweeps.spec import baseline_of
+
+
+def room(inputs: Inputs, plan: Plan, replicates: int) -> int:
+    """How many cells like this one fit in a world. 1 if anything could read or change the rule."""
+    changes = (isinstance(e, RuleChange) for arm in plan.arms for e in plan.interventions(arm))
+    if type(plan.rule) is not HeatBath or inputs.code or any(changes):
+        return 1
+    return 1 if any(group.rule for group in plan.groups) else max(MAX_LANES // replicates, 1)
+
+
+def common_part(plan: Plan) -> tuple[Any, ...]:
+    """What the baselines of cells must agree on, to run side by side."""
+    rule: Any = plan.rule
+    others = baseline_of(plan.scenario) | {"rule": None}
+    return others, plan.follow_rate, list(rule.features.items()), rule.shapes
+
+
+@dataclass(frozen=True)
+class _RepeatedNoise(Noise):
+    """The draws of `period` replicates, over and over."""
+
+    period: int
+
+    def keys(self, purpose: str, step: int | np.ndarray) -> np.ndarray:
+        lanes = np.arange(self.width)
+        if np.ndim(step) == 0:
+            return super().keys(purpose, step).take(lanes % self.period, axis=1)
+        steps, blocks = self.spread(step, np.int64), []  # a trigger gave each lane its own step
+        for start in lanes[:: self.period]:
+            keys = super().keys(purpose, steps[start : start + self.period])
+            blocks.append(keys[:, : self.period])
+        return np.hstack(blocks).take(lanes, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Rules(HeatBath):
+    """Several rules with the same features, each in `period` lanes."""
+
+    rules: Sequence[HeatBath] = ()
+    period: int = 1
+
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
+        own = [lane_coefficients(rule, world)[:, : self.period] for rule in self.rules]
+        values = np.zeros((len(self.features), world.noise.width), np.float32)
+        values[:, : world.replicates] = np.hstack(own)
+        return prepare_heat_bath(self, world, who, coefficients=values)
+
+
+def baseline_world(plans: Sequence[Plan], first: int, replicates: int) -> World:
+    """The baselines of these plans at step 0, each in `replicates` lanes."""
+    plan = plans[0]
+    if len(plans) == 1:
+        return plan.world(BASELINE, first, replicates)
+    world = plan.world(BASELINE, first, replicates * len(plans))
+    rules: list[Any] = [each.rule for each in plans]
+    world.rule = _Rules(**vars(rules[0]), rules=rules, period=replicates)
+    world.noise = _RepeatedNoise(world.noise.seed, first, world.noise.width, replicates)
+    return world
