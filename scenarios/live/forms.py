@@ -124,18 +124,29 @@ def read_form(kind: str, texts: Mapping[str, str]) -> dict[str, Any]:
     return table
 
 
+def _suspects(text: str, table: Mapping[str, Any], keys: list[str]) -> Iterator[str]:
+    """The keys that a sentence may be about, the likeliest first."""
+    words = re.findall(r"\w+", text)
+    yield from (key for key in ("start", "end") if text.lstrip("'").startswith(f"{table.get(key)}"))
+    yield from (key for word in words for key in keys if key.rpartition(".")[2] == word)
+    if "targets" in words and isinstance(table.get("targets"), Mapping):
+        yield from (f"targets.{key}" for key in reversed(list(table["targets"])))
+
+
 def blame(message: str, table: Mapping[str, Any]) -> FieldError:
-    """An error for the field that a message starts with, or else for the first that it names."""
+    """An error for the field that a message starts with, or else for the one that it is about."""
     keys = [field.key for field in form(INTERVENTIONS[table["kind"]])]
-    where, _, rest = message.partition(": ")
+    where, _, text = message.partition(": ")
     where = where.partition("[")[0].removesuffix(" is missing.")
-    if where in keys:
-        return FieldError(rest[:1].upper() + rest[1:] or "This needs a value.", where)
     inner = [key for key in keys if key.startswith(f"{where.partition('.')[0]}.")]
-    text = rest if inner and rest else message
-    names = {key.rpartition(".")[2]: key for key in inner or [k for k in keys if "." not in k]}
-    named = (names[word] for word in re.findall(r"\w+", text) if word in names)
-    return FieldError(text[:1].upper() + text[1:], next(named, inner[-1] if inner else ""))
+    if where in keys:
+        field = where
+    elif inner:
+        field = next(_suspects(text, {}, inner), inner[-1])
+    else:
+        text = message
+        field = next(_suspects(text, table, [key for key in keys if "." not in key]), "")
+    return FieldError(text[:1].upper() + text[1:] or "This needs a value.", field)
 
 
 def checked(table: Mapping[str, Any]) -> Intervention:

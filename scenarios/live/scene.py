@@ -8,7 +8,7 @@ import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.analyses.dmodd.potential import effective_potential
-from swaysim.calibration.analyses.ising.observables import opinion_observables
+from swaysim.calibration.analyses.ising.observables import mean_spin, opinion_observables
 from swaysim.calibration.fits.fit import fit_rules
 from swaysim.calibration.fits.moves import thinned
 from swaysim.calibration.fits.results import Unsupported
@@ -64,7 +64,12 @@ class Scene:
     @cached_property
     def observed(self) -> pd.DataFrame:
         """The data's magnetization, and its flip rate since the step before, a row a step."""
-        table = opinion_observables(self.dataset)
+        try:
+            table = opinion_observables(self.dataset)
+        except Unsupported:  # nobody is seen twice
+            return pd.DataFrame(
+                {"magnetization": mean_spin(self.dataset.spins), "flip_rate": np.nan}
+            )
         return table[["magnetization"]].assign(flip_rate=table["flip_rate"].shift())
 
     @cached_property

@@ -167,9 +167,7 @@ class LiveSession:
     def sentence(self) -> str:
         """The arm's effect on the magnetization at this step."""
         if self.arm == BASELINE:
-            return (
-                "This is the baseline. Add an intervention or move a slider to part an arm from it."
-            )
+            return "This is the baseline. Add an intervention or move a slider to see its effect."
         effect = self.recording.band((self.arm, BASELINE), "magnetization")[self.step]
         if math.isnan(effect[0]):
             return "Nobody is present in both arms at this step, so there is no effect to measure."

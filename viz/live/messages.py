@@ -130,7 +130,7 @@ def bands(session: LiveSession, first: int) -> Message:
 
 
 def frame(session: LiveSession, view: str) -> tuple[Message, Buffers]:
-    """The current step. The network shows the `arm`, the `baseline`, their `difference` or `data`."""
+    """The current step. The network's view is `arm`, `baseline`, `difference` or `data`."""
     scene, step = session.scene, session.step
     baseline, arm = (session.recording.snapshot(each, step) for each in (BASELINE, session.arm))
     shown = baseline if view == "baseline" else arm

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import solara
 
-served: Callable[[], solara.Element]  # set by `serve`, and called once for each tab
+served: Callable[[], solara.Element] = solara.Div  # set by `serve`, and called once for each tab
 
 
 @solara.component

@@ -18,6 +18,9 @@ from starlette.staticfiles import StaticFiles
 from swaysim.viz.live import page
 from swaysim.viz.live.address import OwnPagesOnly, url_of
 
+# Solara's advice on embedding in other sites, and on Mesa's own code: a user can act on neither.
+warnings.filterwarnings("ignore", "Cookies with samesite|.*mesa.visualization.*found despite")
+
 
 class _Server(uvicorn.Server):
     on_start: Callable[[], object]
@@ -43,7 +46,6 @@ def serve(listener: socket, make_page: Callable[[], solara.Element], browser: bo
     url, page.served = url_of(listener), make_page
     application = OwnPagesOnly(_application(), listener)
     script = solara.server.app.apps["__default__"] = solara.server.app.AppScript(page.__name__)
-    warnings.filterwarnings("ignore", "Cookies with samesite")  # about embedding in other sites
     config = uvicorn.Config(
         application,
         log_level="warning",

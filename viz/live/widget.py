@@ -75,6 +75,9 @@ class LiveWidget(anywidget.AnyWidget):
         self._answering = True
         try:
             message, buffers = answer(self.session, request)
+        except Exception as error:  # a plugin's, say. Unanswered, the page would wait for ever.
+            logging.getLogger(__name__).exception("A request of the live app failed")
+            message, buffers = {"error": {"text": f"{type(error).__name__}: {error}"}}, {}
         finally:
             self._answering = False
         # msgspec writes NaN as null, where Jupyter's encoder refuses it.
@@ -111,9 +114,6 @@ def answer(session: LiveSession, request: Message) -> tuple[Message, Buffers]:
         message["result"] = _act(session, request.get("action") or {})
     except (SwaysimError, OSError) as error:
         message["error"] = {"text": str(error), "field": getattr(error, "field", "")}
-    except Exception as error:  # a plugin's fault, say. Unanswered, the page would wait for ever.
-        logging.getLogger(__name__).exception("A request of the live app failed")
-        message["error"] = {"text": f"{type(error).__name__}: {error}", "field": ""}
     message["frame"], buffers = messages.frame(session, request.get("view", "arm"))
     if not request.get("version"):
         message["map"], positions = messages.map_of(session.scene)

@@ -33,7 +33,7 @@ function accountCard(link) {
       fill(legend, [
         h("span", {}, "Opinion x"),
         [...new Set([arms[0], arm])].map((name) =>
-          legendKey("line", armColour(arms.indexOf(name)), h("span.cut", {}, words(name)))),
+          legendKey("line", armColour(arms.indexOf(name)), h("span.cut", {}, armName(name)))),
         legendKey("dashes", INK, "Observed"),
       ]);
     },
@@ -85,6 +85,8 @@ function networkPanel(link, complain) {
       const source = view !== "data" ? "First replicate" : past ? "The data's last step" : "The data";
       setText(note, `${source}${map.dense ? ", as a density" : ""}. Click an account for its history.`);
       network.show(frame, state.account?.row);
+      const onLeft = state.account && network.projection().x(state.account.row) < network.surface.width / 2;
+      account.element.classList.toggle("sw-right", Boolean(onLeft)); // out of the account's way
       account.draw();
     },
   };

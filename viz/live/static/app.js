@@ -33,13 +33,14 @@ function render({ model, el }) {
   }
 
   function show(reply, error) {
+    if (error) complain(error);
+    if (!reply.frame) return root.append(toast);
     panels ??= build();
     if (reply.setup) {
       setText(notices, reply.setup.notices.join(" "));
       for (const panel of panels) panel.setup();
     }
     for (const panel of panels) panel.draw();
-    if (error) complain(error);
     root.dataset.step = reply.frame.step;
   }
 

@@ -10,7 +10,7 @@ function chartCard(title, unit, paint) {
 }
 
 const armKeys = ({ arms }, from = 0) => arms.map((arm, i) =>
-  i >= from && legendKey("line", armColour(i), h("span.cut", { title: arm }, words(arm))));
+  i >= from && legendKey("line", armColour(i), h("span.cut", { title: arm }, armName(arm))));
 
 function timeChart(link, name, title, unit, format) {
   const { state } = link, first = name === "effect" ? 1 : 0; // the baseline has no effect
@@ -35,7 +35,7 @@ function timeChart(link, name, title, unit, format) {
     // With many arms, the first chart's legend serves all three.
     (name === "magnetization" || state.setup.arms.length <= 2) && armKeys(state.setup, first),
     observed().length > 0 && legendKey("dashes", INK, "Observed"),
-    first > 0 && legendKey("block", `${armColour(1)}44`, "95% of replicates"),
+    first > 0 && state.setup.arms.length > 1 && legendKey("block", `${armColour(1)}44`, "95% of replicates"),
   ]);
   return { ...card, setup };
 }
@@ -88,7 +88,7 @@ function histogramPanel({ state }) {
       const { potential } = state.constants, { arm, arms } = state.setup;
       tallest = 0;
       fill(card.legend, [
-        legendKey("bars", INK, h("span.cut", { title: arm }, words(arm))),
+        legendKey("bars", INK, h("span.cut", { title: arm }, armName(arm))),
         arms.length > 1 && legendKey("line", QUIET, "Baseline"),
         potential.x
           ? legendKey("line", WELL, "Potential V(x), right")

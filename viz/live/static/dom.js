@@ -13,6 +13,7 @@ const whole = (value) => Math.round(value).toLocaleString("en");
 const minus = (text) => text.replace(/^-/, "−");
 const brief = (value) => minus(String(+value.toPrecision(3)));
 const words = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");
+const armName = (arm) => (arm === "baseline" || arm === "treated" ? words(arm) : arm);
 
 // h("button.primary", {onclick}, "Add")
 function h(selector, attributes = {}, ...children) {
@@ -65,6 +66,7 @@ class Surface {
       this.canvas.height = Math.round(this.height * this.ratio);
       this.draw();
     }).observe(this.element);
+    document.fonts.load(FONT).then(() => this.draw());
   }
 
   draw() {

@@ -37,7 +37,8 @@ function interventionForm(link) {
   const { forms } = link.state.constants;
   const kind = h("select", { name: "kind", "aria-label": "Kind of intervention", onchange: build },
     Object.keys(forms).map((name) => h("option", { value: name }, words(name))));
-  const help = h("p.help"), body = h(".body"), error = h("p.error", { role: "alert" });
+  const about = h("p.quiet"), help = h("p.quiet"), body = h(".body");
+  const error = h("p.error", { role: "alert" });
   const submit = h("button.primary", { type: "submit" });
   let fields = [];
 
@@ -47,8 +48,8 @@ function interventionForm(link) {
     for (const field of fields) field.input.onfocus = () => setText(help, field.help);
     const of = (section) => h(".fields", {},
       fields.filter((_, i) => schema[i].section === section).map((field) => field.element));
-    setText(help, summary ?? "");
-    setText(error, "");
+    setText(about, summary ?? "");
+    for (const line of [help, error]) setText(line, "");
     fill(body, [of("what"), Object.entries(SECTIONS).map(([section, title]) =>
       h("details", {}, h("summary", {}, title), of(section)))]);
   }
@@ -69,7 +70,7 @@ function interventionForm(link) {
   build();
   return {
     element: h("form", { onsubmit, novalidate: "" },
-      h("h2", {}, "Add an intervention"), kind, help, body, h(".submit", {}, error, submit)),
+      h("h2", {}, "Add an intervention"), kind, about, body, h(".submit", {}, error, submit, help)),
     draw: () => setText(submit, `Add at step ${link.state.frame.step}`),
   };
 }

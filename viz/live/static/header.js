@@ -18,9 +18,11 @@ function reportDialog(link) {
     const { verdictText } = link.state.setup;
     setText(verdict, verdictText ?? "This rule was not fitted here, so no verdict applies to it.");
     fill(body, [h("p.waiting", {}, "Opening the report. With no saved one, this calibrates first.")]);
+    verdict.hidden = false;
     link.play(false);
     dialog.showModal();
     const { result, error } = await link.act({ do: "download", name: "report.html" });
+    verdict.hidden = !error; // the report starts with it
     // In a sandbox, since a saved report is a file that anyone may have edited.
     fill(body, [error ? h("p.waiting", {}, error.text)
       : h("iframe", { sandbox: "", title: "Calibration report", srcdoc: result.text })]);

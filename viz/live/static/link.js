@@ -89,9 +89,9 @@ class Link {
     const buffers = Object.fromEntries(content.names.map((name, i) => [name, parts[i]]));
     requestAnimationFrame(() => {
       const { resolve, asked } = this;
-      this.keep(reply, buffers);
+      if (reply.frame) this.keep(reply, buffers);
       if (reply.error && !resolve) this.play(false);
-      else if (asked > reply.frame.step) this.target ??= Math.min(asked, this.last);
+      else if (asked > reply.frame?.step) this.target ??= Math.min(asked, this.last);
       Object.assign(this, { waiting: false, asked: null });
       this.onwait?.(false);
       this.pump(); // first, so that Python works on the next frame while this one is drawn

@@ -1,0 +1,109 @@
+"""The live app's frames a second in headless Chromium, beside Mesa's SolaraViz, and its memory.
+
+A frame is one step that is simulated for 64 replicates of both arms, then drawn in every panel.
+Frames are counted in the page. `--full` runs the 1,000 steps at 165,000 users, and not at 20,000.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from live_browser import at_step, chromium, open_tab, server
+from timing import compare
+
+import swaysim
+
+LAPTOP = {"width": 1440, "height": 800}
+PEER = [sys.executable, str(Path(__file__).with_name("live_peer.py"))]
+PEER_FRAMES = 8
+GRAPH = {"graph": "barabasi_albert", "n": 5000, "m": 2}
+
+# Resolves to the mean seconds between changes of an attribute, from the first to the last.
+COUNT_FRAMES = """([selector, attribute, frames]) => {
+  const times = [];
+  let last = document.querySelector(selector).getAttribute(attribute);
+  window.counted = new Promise((resolve) => new MutationObserver((_, observer) => {
+    const now = document.querySelector(selector).getAttribute(attribute);
+    if (now !== last) times.push(performance.now());
+    last = now;
+    if (times.length < frames) return;
+    observer.disconnect();
+    resolve((times.at(-1) - times[0]) / (frames - 1) / 1000);
+  }).observe(document.body, {subtree: true, attributeFilter: [attribute]}));
+}"""
+
+
+def write_scenario(folder, name, changes):
+    file = Path(folder, f"{name}.toml")
+    file.write_text(swaysim.to_toml(swaysim.load_scenario("demo", changes)))
+    return file
+
+
+def start_playing(page):
+    page.get_by_label("Speed").select_option(label="Fastest")
+    page.get_by_label("Play").click()
+
+
+def our_frame(browser, scenario):
+    """Seconds a frame over the 49 steps, at the best of three plays. Reset forgets the last."""
+    began, times = time.perf_counter(), []
+    with server(scenario) as app, browser.new_context(viewport=LAPTOP) as context:
+        page = open_tab(context, app.url)
+        opened = time.perf_counter() - began
+        for _ in range(3):
+            page.evaluate(COUNT_FRAMES, [".sw-app", "data-step", 49])
+            start_playing(page)
+            times.append(page.evaluate("window.counted"))
+            page.get_by_label("Reset").click()
+            at_step(page, 0)
+        assert not page.faults, page.faults
+    print(f"{scenario.stem}: {1 / min(times):.1f} frames a second, first after {opened:.1f} s")
+    return min(times)
+
+
+def peer_frame(browser, scenario):
+    with server(scenario, command=PEER) as app, browser.new_context(viewport=LAPTOP) as context:
+        page = open_tab(context, app.url, ready="img.widget-image")
+        page.evaluate(COUNT_FRAMES, ["img.widget-image", "src", PEER_FRAMES])
+        page.get_by_role("button", name="▶").click()
+        return page.evaluate("window.counted")
+
+
+def memory(browser, scenario):
+    """The server's resident memory and the page's heap, in MB, after 100 and 1,000 steps."""
+    with server(scenario) as app, browser.new_context(viewport=LAPTOP) as context:
+        page, rows = open_tab(context, app.url), []
+        tools = context.new_cdp_session(page)
+        start_playing(page)
+        for step in (100, 1000):
+            page.wait_for_function(f"document.querySelector('.sw-app').dataset.step >= {step}")
+            tools.send("HeapProfiler.collectGarbage")
+            heap = tools.send("Runtime.getHeapUsage")["usedSize"]
+            rows.append((psutil.Process(app.pid).memory_info().rss / 1e6, heap / 1e6))
+    (server_100, page_100), (server_1000, page_1000) = rows
+    print(
+        f"Memory at {scenario.stem}, steps 100 and 1,000: server {server_100:.0f} and "
+        f"{server_1000:.0f} MB, page {page_100:.1f} and {page_1000:.1f} MB"
+    )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        small = write_scenario(folder, "climate, 5,000 users", {"dataset.users": 5000})
+        rule = {"model": "M4", "h": 0.0, "beta": 2.7, "lambda_k": 0.95}
+        graph = write_scenario(folder, "5,000 users at once", {"dataset": GRAPH, "rule": rule})
+        full = write_scenario(folder, "climate, 165,000 users", {"dataset.users": 165_000})
+        ours = {scenario: our_frame(browser, scenario) for scenario in (small, graph, full)}
+        for scenario in (small, graph):
+            theirs = peer_frame(browser, scenario)
+            compare(f"A frame, {scenario.stem}", ours[scenario], "SolaraViz", theirs, 20)
+        compare(f"A frame, {full.stem}", ours[full], "itself at 5,000", ours[small], 0.34)
+        users = 165_000 if "--full" in sys.argv else 20_000
+        long = {"dataset.users": users, "steps": 1001}
+        memory(browser, write_scenario(folder, f"{users:,} users", long))
+
+
+if __name__ == "__main__":
+    main()
