@@ -77,7 +77,7 @@ class Ours:
         return best_of(work, repeats)
 
     def command(self, table, workers=CORES):
-        """Seconds and the peak memory of all its processes in MB, with start-up and the report."""
+        """Seconds and the largest process's peak MB, with start-up and the report."""
         file = self.folder / "scenario.toml"
         file.write_text(tomli_w.dumps(table))
         call = ["sweep", file, "--out", self.out(), "--workers", str(workers)]
@@ -85,7 +85,7 @@ class Ours:
         process = psutil.Popen([sys.executable, "-m", "swaysim", *call], stdout=subprocess.DEVNULL)
         threading.Thread(target=_watch, args=[process, peaks], daemon=True).start()
         assert process.wait() == 0
-        return time.perf_counter() - start, sum(peaks.values()) / 1e6
+        return time.perf_counter() - start, max(peaks.values()) / 1e6
 
 
 def _watch(process, peaks):
@@ -111,6 +111,12 @@ def against_peers(ours, users, side, mesa_runs, scipy_cells):
         peers[f"mesa.batch_run, scaled from {mesa_runs} runs"] = seconds, 1000
     for (how, seconds), (peer, (a_cell, target)) in itertools.product(times.items(), peers.items()):
         compare(f"{work}, {how}", seconds, peer, a_cell * cells, target if users == 20_000 else 2)
+    if users == 20_000:
+        bots = {"name": "bots", "kind": "bot_influx", "start": 5, "share": 0.1, "spin": -1}
+        doses = {"bots.share": list(np.linspace(0.01, 0.1, 10)), "bots.start": range(2, 50, 5)}
+        seconds = ours.python(table | {"interventions": [bots], "sweep": doses})
+        peer, (a_cell, _) = next(iter(peers.items()))
+        compare(f"{work} of bot share × start", seconds, f"{peer}, without bots", a_cell * cells, 8)
     return table, work, times
 
 
@@ -121,15 +127,17 @@ def main(full):
         one_core = ours.python(table, 1), ours.command(table, 1)[0]
         for (how, seconds), alone in zip(times.items(), one_core, strict=True):
             compare(f"{work}, {how}, two cores", seconds, "one core", alone, 1.7)
-        larger = scenario(table["dataset"], 25)
+        larger = scenario(table["dataset"], 32)
         two, one = (ours.python(larger, workers, 1) for workers in (CORES, 1))
-        compare("625 such cells, Python, two cores", two, "one core", one, 1.7)
+        compare("1,024 such cells, Python, two cores", two, "one core", one, 1.7)
         small, *_ = against_peers(ours, 1_000, 10, mesa_runs=0, scipy_cells=100)
         if full:
             against_peers(ours, 165_000, 10, mesa_runs=0, scipy_cells=4)
-        for side in (10, 100 if full else 32):
-            seconds, memory = ours.command(scenario((table if full else small)["dataset"], side))
-            print(f"{side**2:,} cells: {seconds:.3g} s, and {memory:.0f} MB in all at the peak")
+        for side in (10, 100):
+            swept = scenario((table if full else small)["dataset"], side)
+            seconds, memory = ours.command(swept)
+            users = "20,000" if full else "1,000"
+            print(f"{side**2:,} cells, {users} users: {seconds:.3g} s, {memory:.0f} MB a process")
 
 
 if __name__ == "__main__":

@@ -133,9 +133,8 @@ class Analysis:
         if options.effect is None:
             goal = f"takes the mean {self.words('value')}{self._of_arm} across {options.level:g}"
         else:
-            goal = (
-                f"has a mean {self.words('effect')} of {number(options.effect, True)}{self._of_arm}"
-            )
+            size = number(options.effect, True)
+            goal = f"reaches a mean {self.words('effect')} of {size}{self._of_arm}"
         start, stop = map(shown, axis.labels)
         opening = f"with {others}, " if others else ""
         if math.isnan(row["dose"]):

@@ -1,5 +1,6 @@
 """Workers on a Dask cluster. They need swaysim, and none of this machine's files."""
 
+import logging
 import socket
 import sys
 import threading
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 import numba
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from swaysim.abm.errors import SwaysimError
@@ -76,7 +78,8 @@ class ClusterPool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._stack, suppress(Exception):  # the scheduler may have gone
+        # If the scheduler has gone, closing would log a traceback for its reconnection.
+        with silence_logging_cmgr(logging.CRITICAL), self._stack, suppress(Exception):
             if self._sent and self._client.status == "running":
                 self._client.unregister_worker_plugin(self._name)
 
@@ -89,9 +92,9 @@ class ClusterPool:
         """The tasks' outcomes as they finish. Only a few are ever held in memory."""
         try:
             yield from self._outcomes(tasks)
-        except (CancelledError, OSError) as error:
+        except (CancelledError, OSError):
             raise SwaysimError(
-                f"The Dask scheduler was lost ({error}). Run the same command to go on."
+                "The Dask scheduler was lost. Run the same command to go on."
             ) from None
 
     def _outcomes(self, tasks: Iterator[Task]) -> Iterator[Outcome]:

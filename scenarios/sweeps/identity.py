@@ -35,7 +35,10 @@ def plain(value: Any) -> Any:
         return f"dataset {value.hash[:12]}"
     if hasattr(value, "dataset_hash"):
         return f"fit {digest([value.dataset_hash, value.models, value.checks])[:12]}"
-    return f"{value.name} {digest(value)[:12]}" if isinstance(value, Rule) else value
+    if isinstance(value, Rule):
+        values = (f"{name}={number:.4g}" for name, number in value.values().items())
+        return " ".join([value.name, *values, digest(value)[:12]])
+    return value
 
 
 def label(value: Any) -> Label:

@@ -42,14 +42,19 @@ class Pool(Protocol):
 
 
 def _first_plan(inputs: Inputs, design: list[Cell]) -> Plan:
-    """The plan of a cell that can run. If there is none, the first cell's refusal."""
-    errors = []
+    """The plan of a cell that can run, with arms if any has. Else the first cell's refusal."""
+    errors, plans = [], []
+    arms_vary = not {"interventions", "arms"}.isdisjoint(inputs.spec.keys)
     for at in np.unique(np.linspace(0, len(design) - 1, TRIED_PLANS).astype(int)):
         try:
-            return make_plan(inputs.scenario(design[at]))
+            plans.append(make_plan(inputs.scenario(design[at])))
         except SwaysimError as error:
             errors.append(error)
-    raise errors[0]
+        if plans and (plans[-1].arms or not arms_vary):
+            break
+    if not plans:
+        raise errors[0]
+    return plans[-1]
 
 
 def _analysed_arm(spec: Spec, plan: Plan) -> str:

@@ -45,7 +45,7 @@ def _curves(spec: Spec, rows: "pd.DataFrame") -> dict[str, np.ndarray]:
 
     if spec.options.effect is None:
         name, target = "value", spec.options.level
-        side = -1 if rows["baseline"].iloc[0] > target else 1
+        side = -1 if rows["baseline"].dropna().iloc[0] > target else 1
     else:
         name, target = "effect", spec.options.effect
         side = 1 if target > 0 else -1
@@ -61,11 +61,15 @@ def _curves(spec: Spec, rows: "pd.DataFrame") -> dict[str, np.ndarray]:
 
 
 def crossings(spec: Spec, outcomes: "pd.DataFrame") -> Iterator[tuple[Cell, dict[str, Crossing]]]:
-    """For each combination of the other keys: one of its cells, and where each curve crosses."""
+    """For each combination of the other keys: one of its cells, and where each curve crosses.
+
+    A cell that failed falls short, so a search closes in on the edge of what can run.
+    """
     axis = dose_axis(spec)
     others = [key for key in spec.keys if key != axis.key]
-    ran = outcomes[outcomes["replicates"] > 0]
-    for _, group in ran.groupby(others, sort=False) if others else [((), ran)][: len(ran)]:
+    for _, group in outcomes.groupby(others, sort=False) if others else [((), outcomes)]:
+        if group["baseline"].isna().all():
+            continue
         rows = group.sort_values(axis.key, ascending=axis.start < axis.stop)
         doses, found = [math.nan, *rows[axis.key], math.nan], {}
         for name, past in _curves(spec, rows).items():

@@ -5,7 +5,7 @@ with its own coefficients and a copy of the same noise, and get the very bits th
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -60,11 +60,15 @@ class _Rules(HeatBath):
 
     rules: Sequence[HeatBath] = ()
     period: int = 1
+    known: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict)
 
     def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
-        own = [lane_coefficients(rule, world)[:, : self.period] for rule in self.rules]
-        values = np.zeros((len(self.features), world.noise.width), np.float32)
-        values[:, : world.replicates] = np.hstack(own)
+        rows = tuple(rule.row(world.step) for rule in self.rules)
+        if (values := self.known.get(rows)) is None:  # one for all arms, and often for all steps
+            own = [lane_coefficients(rule, world)[:, : self.period] for rule in self.rules]
+            values = np.zeros((len(self.features), world.noise.width), np.float32)
+            values[:, : world.replicates] = np.hstack(own)
+            self.known[rows] = values
         return prepare_heat_bath(self, world, who, coefficients=values)
 
 

@@ -125,15 +125,18 @@ def _located(key: str, value: Any, folder: str) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _flat(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """`bots.share` without quotes is a table in TOML. It means the same as with them."""
-    flat: dict[str, Any] = {}
+def _flatten(table: Mapping[str, Any], flat: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """`bots.share` without quotes is a table in TOML, and in `--set`. It means the same key."""
     for name, value in table.items():
         key = prefix + name.strip("\"'")
-        if isinstance(value, Mapping) and value and not value.keys() & {"from", "to"}:
-            flat |= _flat(value, f"{key}.")
-        else:
+        if not isinstance(value, Mapping) or not value:
             flat[key] = value
+        elif isinstance(flat.get(key), Mapping):  # `--set` has changed part of a range
+            flat[key] = {**flat[key], **value}
+        elif value.keys() & {"from", "to"}:
+            flat[key] = value
+        else:
+            _flatten(value, flat, f"{key}.")
     return flat
 
 
@@ -195,7 +198,7 @@ def _check_design(spec: Spec) -> None:
 
 def read_spec(scenario: Scenario) -> Spec:
     """Check a scenario's `[sweep]` table."""
-    table = _flat(as_table(scenario.sweep))
+    table = _flatten(as_table(scenario.sweep), {})
     given = {key: table.pop(key) for key in Options.model_fields if key in table}
     try:
         options = Options.model_validate(given)

@@ -123,6 +123,12 @@ def _colours(analysis: Analysis, column: str) -> dict[str, Any]:
     return {"cmap": _SIDES, "norm": Normalize(middle - reach, middle + reach)}
 
 
+def has_contour(analysis: Analysis, pair: Sequence[Axis]) -> bool:
+    """Whether a tipping contour means anything on a map of these two keys."""
+    others_held = analysis.spec.options.design == "grid" or len(analysis.spec.axes) == 2
+    return analysis.tips and others_held and all(numeric(axis.labels) for axis in pair)
+
+
 def heat_map(
     analysis: Analysis,
     column: str,
@@ -137,7 +143,7 @@ def heat_map(
     axes, bar = axes.inset_axes((0, 0, 0.77, 1)), axes.inset_axes((0.8, 0, 0.04, 1))
     x, y = (_places(axis, rows) for axis in pair)
     level, colours = analysis.spec.options.level, _colours(analysis, column)
-    crosses = analysis.tips and rows["value"].min() < level < rows["value"].max()
+    crosses = has_contour(analysis, pair) and rows["value"].min() < level < rows["value"].max()
     line: dict[str, Any] = {"levels": [level], "colors": INK, "linewidths": 1.3, "linestyles": "-"}
     if analysis.spec.options.design == "grid":
         xs, ys = (np.sort(ordinal(axis.labels, axis.labels)) for axis in pair)
@@ -146,7 +152,7 @@ def heat_map(
         edges = map(_edges, pair, (xs, ys))
         drawn: Any = axes.pcolormesh(*edges, tiles[0], rasterized=True, **colours)
         axes.set_facecolor("#BBBBBB")  # shows where a cell failed
-        if crosses and all(numeric(axis.labels) for axis in pair):
+        if crosses:
             axes.contour(xs, ys, tiles[1], **line)
     else:
         size = np.clip(6000 / len(rows), 2, 25)
@@ -163,7 +169,7 @@ def heat_map(
         # Triangles are made on ranks, so that neither key's scale distorts them.
         ranks = pd.DataFrame({"x": x, "y": y}).rank().to_numpy()
         on_a_plane = np.linalg.matrix_rank(ranks - ranks[0]) == 2
-        if crosses and on_a_plane and len(analysis.spec.axes) == 2:
+        if crosses and on_a_plane:
             from matplotlib.tri import Triangulation
 
             mesh = Triangulation(*ranks.T)

@@ -76,8 +76,8 @@ def _curves(analysis: Analysis) -> Section:
     return Section("Dose and response", plots)
 
 
-def _map_reading(analysis: Analysis, what: str) -> str:
-    if not analysis.tips:
+def _map_reading(analysis: Analysis, pair: list[Axis], what: str) -> str:
+    if not figures.has_contour(analysis, pair):
         return what
     level = analysis.spec.options.level
     values, words = analysis.outcomes["value"], analysis.words("value")
@@ -106,7 +106,7 @@ def _grid_maps(analysis: Analysis) -> list[Section]:
             for name in figures.spaced(third.labels, MOST_MAPS)
         ]
         what = f"The mean {analysis.words(analysis.column)}.{held}"
-    return [Section("Heat map", [Plot("sweep-map", _map_reading(analysis, what), panels)])]
+    return [Section("Heat map", [Plot("sweep-map", _map_reading(analysis, pair, what), panels)])]
 
 
 def _sample(analysis: Analysis) -> list[Section]:
@@ -115,9 +115,8 @@ def _sample(analysis: Analysis) -> list[Section]:
     panels: list[Any] = [partial(figures.scatter, analysis, axis) for axis in axes]
     sections = [Section("Dose and response", [Plot("sweep-response-1", reading, panels)])]
     if len(axes) > 1:
-        table, reading = analysis.sensitivity, _map_reading(analysis, "Each dot is a cell's mean.")
-        if len(axes) > 2:
-            reading = "Each dot is a cell's mean. The other keys vary too."
+        what = "Each dot is a cell's mean." + " The other keys vary too." * (len(axes) > 2)
+        table, reading = analysis.sensitivity, _map_reading(analysis, axes, what)
         if len(table):  # the two that matter most
             weights = table["total" if "total" in table else "rank_correlation"].abs()
             axes = [axes[at] for at in sorted(weights.nlargest(2).index)]

@@ -1,6 +1,7 @@
 """A cell equals `run`, however the work is shared and wherever it is done."""
 
 import os
+import threading
 import time
 from collections import Counter
 
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 import swaysim
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.plan import make_plan
-from swaysim.scenarios.sweeps import side_by_side, tasks
+from swaysim.scenarios.sweeps import local, side_by_side, tasks
 from swaysim.scenarios.sweeps.worker import Worker
 
 HUBS = {"kind": "hub_removal", "start": 5, "count": 4}
@@ -83,6 +84,43 @@ def test_later_tasks_go_on_from_the_kept_opening(make, quick, equals_run, monkey
     monkeypatch.setattr(tasks, "MOST_WORLDS", 2)
     scenario = make({"bots.start": [4, 7, 2], "bots.share": [0.1, 0.3]}, follow_rate=0.3)
     equals_run(quick(scenario), scenario)
+
+
+def test_threads_equal_run(make, quick, equals_run, monkeypatch):
+    threads, run = set(), Worker.run
+    both = threading.Barrier(2, timeout=100)
+
+    def together(worker, task):
+        if threading.get_ident() not in threads:
+            threads.add(threading.get_ident())
+            both.wait()
+        return run(worker, task)
+
+    monkeypatch.setattr(Worker, "run", together)
+    monkeypatch.setattr(local, "THREAD_USERS", 0)
+    scenario = make({"rule.beta": [1, 2, 3], "bots.start": [2, 4, 6]}, replicates=40)
+    equals_run(quick(scenario, workers=2), scenario)
+    assert len(threads) == 2
+
+
+def test_dmodd_on_the_un_panel_equals_run(real_data, quick, equals_run):
+    folder = real_data / "un-ideal-points"
+    scenario = {
+        "dataset": swaysim.import_panel(folder / "panel.csv", folder / "edges.csv"),
+        "rule": "dmodd",
+        "replicates": 8,
+        "interventions": [{"kind": "campaign", "start": "1990", "field": 0.1}],
+        "sweep": {"campaign.field": [-0.1, 0.1], "campaign.start": ["1960", "1990"]},
+    }
+    result = quick(scenario)
+    equals_run(result, scenario)
+    assert "properties of the model" in " ".join(result.notices)
+    assert result.findings[0].startswith("In this model")
+
+
+def test_a_cell_without_interventions_does_not_hide_the_others(make, quick):
+    result = quick(make({"interventions": [[], [SHOCK]]}))
+    assert list(result.cells["effect"].notna()) == [False, True]
 
 
 def test_work_is_done_once(make, quick, monkeypatch):

@@ -64,6 +64,12 @@ def test_a_key_without_quotes_means_the_same(make):
     assert cells(make, nested) == [(0.1, 1), (0.1, 2), (0.2, 1), (0.2, 2)]
 
 
+def test_set_changes_part_of_a_range(make):
+    scenario = make({"rule.beta": {"from": 1, "to": 2, "points": 2}})
+    changed = swaysim.load_scenario(scenario, {"sweep.rule.beta.points": 3})
+    assert first_cells(read_spec(changed)) == [(1,), (1.5,), (2,)]
+
+
 @given(samples=st.integers(2, 200), keys=st.integers(1, 5), seed=st.integers(0, 99))
 def test_a_latin_hypercube_fills_each_slice_and_doubles_in_place(samples, keys, seed):
     points = latin_hypercube(samples, keys, seed)
@@ -170,3 +176,10 @@ def test_a_search_says_when_the_range_has_no_answer(make, quick):
     assert "no bots.share from 0 to 0.2" in result.findings[0]
     result = quick(make(sweep | {"effect": -0.01}))  # the scan is kept
     assert result.cells.set_index("bots.share")["effect"][result.doses["dose"][0]] <= -0.01
+
+
+@pytest.mark.filterwarnings("ignore:.* cells failed")
+def test_a_search_for_the_latest_start_closes_in_past_failed_cells(make, quick):
+    sweep = {"design": "search", "effect": -0.001, "bots.start": {"from": 48, "to": 0}}
+    result = quick(make(sweep), changes={"bots.share": 1})
+    assert result.doses["dose"][0] == 8  # from the last step, 9, nobody has time to move
