@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from swaysim.abm.errors import SwaysimError
 from swaysim.abm.registry import Registry
 
 if TYPE_CHECKING:
@@ -32,13 +33,21 @@ TURNOVER = ("change_by_flips", "change_by_entries")
 def metric(function: Measure) -> Measure:
     """Register a metric under its function's name."""
     name, summary = function.__name__, (getdoc(function) or "").partition("\n")[0]
+    if name in ("arm", "replicate", "step", "cell", "composition") or name.startswith("change_by_"):
+        raise SwaysimError(f"A metric cannot be called '{name}', since the tables use that name.")
     METRICS.add(name, Metric(name, summary, function), function.__module__)
     return function
 
 
 def measure(view: "View", names: Iterable[str] = CORE) -> dict[str, np.ndarray]:
     """The named metrics of a view."""
-    return {name: np.asarray(METRICS[name].of(view), float) for name in names}
+    values = {name: np.asarray(METRICS[name].of(view), float) for name in names}
+    for name, value in values.items():
+        if value.shape != (view.world.replicates,):
+            raise SwaysimError(
+                f"Metric {name} must return a number for each replicate, as `view.mean` does."
+            )
+    return values
 
 
 def ratio(total: np.ndarray, count: np.ndarray) -> np.ndarray:
@@ -88,8 +97,8 @@ def lasting_conversions(view: "View") -> np.ndarray:
 
 @metric
 def cross_exposure(view: "View") -> np.ndarray:
-    """The mean of (1 − s·u) / 2 over users who hear anybody: the other camp's share of a feed."""
-    return ratio(view.mean(view.connected * (1 - view.spin * view.u) / 2), 1 - cut_off(view))
+    """The other camp's share of what a user hears, averaged over those who hear anybody."""
+    return ratio(view.mean(view.across), 1 - cut_off(view))
 
 
 @metric

@@ -1,6 +1,7 @@
 """Scenario files: reading, changing a key, writing, and the shipped examples."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -63,6 +64,7 @@ def load_scenario(source: ScenarioLike, changes: Mapping[str, Any] | None = None
     for key, value in (changes or {}).items():
         is_path = isinstance(value, str) and key.rpartition(".")[2] in ("dataset", "fit", "file")
         # A path that is typed beside the working directory means that one, if it is there.
+        key = re.sub(r"\[(\d+)\]", r".\1", key)  # as messages spell it: interventions[0].share
         _set(table, key, str(Path(value).absolute()) if is_path and Path(value).exists() else value)
     try:
         return Scenario.model_validate(table, context={"folder": folder})

@@ -8,8 +8,8 @@ from swaysim.abm.engine.edits import Action
 from swaysim.abm.engine.words import nobody
 from swaysim.abm.engine.world import World
 from swaysim.abm.rules.base import Rule
-from swaysim.scenarios.interventions.choosing import as_set, select
-from swaysim.scenarios.interventions.matching import matches
+from swaysim.scenarios.interventions.choosing import amount, count_members, select, take
+from swaysim.scenarios.interventions.matching import first_matches
 from swaysim.scenarios.scenario import Group
 
 
@@ -21,19 +21,20 @@ def members(group: Group, world: World) -> np.ndarray:
 def _members(group: Group, world: World) -> np.ndarray:
     """Judge each user at the step at which they are first seen."""
     selector, dataset, purpose = group.targets, world.dataset, f"group {group.name}"
-    found, everyone = nobody(world.n_users), np.full(world.n_users, world.everyone)
-    later = selector.by == "random" and selector.sized
-    for step in range(dataset.n_steps):
+    rows, found = first_matches(selector, dataset), nobody(world.n_users)
+    found[rows] = world.everyone
+    if selector.by == "random":
+        if selector.sized:
+            counts = amount(selector.count, selector.share, count_members(found, world))
+            return take(rows, found, counts, world.noise.keys(purpose, 0), at_random=True)
+        return found
+    # Scores differ from step to step, so a count is of the first step's ranking alone.
+    everyone, ranked = np.full(world.n_users, world.everyone), nobody(world.n_users)
+    steps = np.unique(dataset.first_seen[rows]).tolist()
+    for step in steps if selector.count is None else steps[:1]:
         new = dataset.first_seen == step
-        if (not selector.sized and selector.by == "random") or (later and step):
-            picked = new & matches(selector, dataset, step)
-            found[picked] = world.everyone
-        else:
-            found[new] = select(selector, world, everyone, purpose, step)[new]
-    if later:  # too few arrive at a step for an exact share of them, so each is drawn alone
-        arrivals = found & as_set(dataset.first_seen > 0)
-        found ^= arrivals ^ world.noise.chance(arrivals, selector.share or 0.0, purpose, 0)
-    return found
+        ranked[new] = select(selector, world, everyone, purpose, step)[new]
+    return found & ranked
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.rules.base import Rule
 from swaysim.scenarios.interventions.base import Intervention
 from swaysim.scenarios.interventions.matching import matches
-from swaysim.scenarios.interventions.network import BotInflux
+from swaysim.scenarios.interventions.network import BotInflux, Downrank
 from swaysim.scenarios.interventions.opinions import RuleChange
 from swaysim.scenarios.interventions.selector import Selector
 
@@ -18,34 +18,37 @@ _LACKS = {
 }
 
 
-def check_arm(
-    interventions: Sequence[Intervention], rules: Sequence[Rule], dataset: Dataset, steps: int
+def check_intervention(
+    each: Intervention, arm: Sequence[object], rules: Sequence[Rule], dataset: Dataset, steps: int
 ) -> None:
-    """Check each intervention against the data, and against the rules that users can follow."""
-    changes = (each.rule for each in interventions if isinstance(each, RuleChange))
-    rules = [*rules, *(rule for rule in changes if isinstance(rule, Rule))]
-    has_bots = any(isinstance(each, BotInflux) for each in interventions)
-    for each in interventions:
-        try:
-            _check_timing(each, dataset, steps)
-            _check_rules(each, rules)
-            _check_targets(each, dataset, has_bots)
-        except SwaysimError as error:
-            raise SwaysimError(f"Intervention '{each.name}': {error}") from None
+    """Check an intervention against the data, and against the rules that users can follow."""
+    brought = (getattr(other, "rule", None) for other in arm)
+    bots = [other for other in arm if isinstance(other, BotInflux)]
+    try:
+        _check_timing(each, dataset, steps)
+        _check_rules(each, [*rules, *(rule for rule in brought if isinstance(rule, Rule))])
+        _check_targets(each, dataset, bots)
+    except SwaysimError as error:
+        raise SwaysimError(f"Intervention '{each.name}': {error}") from None
 
 
 def _check_timing(each: Intervention, dataset: Dataset, steps: int) -> None:
     timeline = dataset.timeline.resized(steps)
     start = timeline.step_of(each.start)
-    if start >= steps:
-        as_time = (
-            isinstance(each.start, int) and not timeline.dated and start <= timeline.starts[-1]
-        )
-        hint = f'For the time {start}, write "{start}".' if as_time else "Raise `steps` to project."
-        raise SwaysimError(
-            f"start = {each.start} is past the last step, {steps - 1} "
-            f"({timeline.label(steps - 1)}). {hint}"
-        )
+    # A date past the data is an end that never comes. A number that far is likely a mistyped time.
+    late_end = each.end if isinstance(each.end, int) and each.end > steps else None
+    for key, value in (("start", each.start if start >= steps else None), ("end", late_end)):
+        if value is not None:
+            as_time = isinstance(value, int) and not timeline.dated and value <= timeline.starts[-1]
+            hint = (
+                f'For the time {value}, write "{value}".'
+                if as_time
+                else "Raise `steps` to project."
+            )
+            raise SwaysimError(
+                f"{key} = {value} is past the last step, {steps - 1} "
+                f"({timeline.label(steps - 1)}). {hint}"
+            )
     if each.end is not None and timeline.step_of(each.end) <= start:
         raise SwaysimError(f"end = {each.end} leaves no step after start = {each.start}.")
 
@@ -58,7 +61,7 @@ def _check_rules(each: Intervention, rules: Sequence[Rule]) -> None:
             f"rule {name} {_LACKS[each.lever]}, so {each.kind} could have no effect. "
             f"Use a rule that has one, such as {instead}."
         )
-    if isinstance(each, RuleChange) and not isinstance(each.rule, Rule):
+    if isinstance(each, RuleChange) and not isinstance(each.rule, Rule) and not each.rule.model:
         known = [name for rule in rules for name in rule.values()]
         if each.rule.fit is not None:
             raise SwaysimError("a rule with a fit needs its name, as `model`.")
@@ -69,10 +72,15 @@ def _check_rules(each: Intervention, rules: Sequence[Rule]) -> None:
             each.changed(rule)  # refuses a value out of range
 
 
-def _check_targets(each: Intervention, dataset: Dataset, has_bots: bool) -> None:
-    if getattr(each, "accounts", None) == "bots" and not has_bots:
+def _check_targets(each: Intervention, dataset: Dataset, bots: Sequence[BotInflux]) -> None:
+    if getattr(each, "accounts", None) == "bots" and not bots:
         raise SwaysimError("it acts on bots, but its arm has no bot_influx.")
-    if each.lever in ("network", "coupling") and not has_bots and not dataset.network.indices.size:
+    silent = all(influx.reach == "amplify" for influx in bots)
+    if isinstance(each, Downrank) and each.accounts == "bots" and silent:
+        raise SwaysimError(
+            "nobody hears amplifying bots. Down-rank their hubs, or deplatform them."
+        )
+    if each.lever in ("network", "coupling") and not bots and not dataset.network.indices.size:
         raise SwaysimError(f"the dataset has no ties, so {each.kind} could have no effect.")
     selector = each.selector
     if each.control and selector.model_copy(update={"count": None, "share": None}) == Selector():

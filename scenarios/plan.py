@@ -3,20 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.limits import check_limit
-from swaysim.abm.rules.base import Rule
+from swaysim.abm.rules.base import RULES, Rule
+from swaysim.abm.rules.custom import AgentRule, NumpyRule
+from swaysim.abm.rules.heat_bath import HeatBathKind
 from swaysim.calibration.fits.fit import Fit
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.fitting import follow_rate, resolve
 from swaysim.scenarios.interventions.base import Intervention
-from swaysim.scenarios.interventions.matching import with_ids
+from swaysim.scenarios.interventions.matching import first_matches, with_ids
 from swaysim.scenarios.interventions.opinions import RuleChange
-from swaysim.scenarios.pairing import check_arm
 from swaysim.scenarios.rule_choice import RuleChoice
 from swaysim.scenarios.scenario import BASELINE, TREATED, Group, Scenario
 from swaysim.scenarios.sources import GRAPH_STEPS, is_single_graph, open_source
@@ -145,10 +146,13 @@ class Plan:
 
 
 def _inherit(choice: RuleChoice | Rule, main: RuleChoice | Rule) -> RuleChoice | Rule:
-    """A rule that must be fitted, and names no fit, takes the main rule's."""
-    if isinstance(choice, Rule) or isinstance(main, Rule) or choice.fit is not None:
+    """A rule that must be fitted, and names no fit, is fitted as the main rule is."""
+    if isinstance(choice, Rule) or isinstance(main, Rule) or choice.fit or not choice.needs_fit:
         return choice
-    return choice.model_copy(update={"fit": main.fit}) if choice.needs_fit else choice
+    keys = {"fit", "pooled", "corrected", "draws"} - choice.model_fields_set
+    if not isinstance(RULES[choice.model or ""], HeatBathKind):
+        keys.discard("corrected")
+    return choice.model_copy(update={key: getattr(main, key) for key in keys})
 
 
 def _bound(each: Intervention, scenario: Scenario, dataset: Dataset) -> Intervention:
@@ -198,7 +202,16 @@ def make_plan(source: ScenarioLike) -> Plan:
     )
     rules = [main.rule, *(group.rule for group in groups if isinstance(group.rule, Rule))]
     for interventions in arms.values():
-        check_arm(interventions, rules, dataset, steps)
+        for each in interventions:
+            each.check(interventions, rules, dataset, steps)
+    for group in scenario.groups:
+        if not len(first_matches(with_ids(group.targets), dataset)):
+            raise SwaysimError(f"Group '{group.name}' matches nobody when they are first seen.")
+    changes: list[Any] = [getattr(each, "rule", None) for arm in arms.values() for each in arm]
+    if scenario.causal_share < 1 and any(
+        isinstance(r, NumpyRule | AgentRule) for r in rules + changes
+    ):
+        raise SwaysimError("causal_share works with compiled rules only, not NumPy or agent rules.")
     pairs = tuple((arm, against) for against, arm in combinations([BASELINE, *planned], 2))
     rate = follow_rate(scenario, dataset, main.fit)
     return Plan(scenario, dataset, *main, steps, rate, groups, planned, pairs)

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from swaysim.abm.errors import suggest
 from swaysim.abm.limits import LIMITS
 from swaysim.abm.metrics import CORE, METRICS
+from swaysim.abm.rules.base import Rule
 from swaysim.scenarios.interventions.base import AnyIntervention, Intervention
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.rule_choice import AnyRule, RuleChoice
@@ -35,7 +36,8 @@ class Group(Value):
     name: Name
     """Its metrics are called `magnetization[NAME]` and so on."""
     targets: Selector = Selector()
-    """Who belongs. Each user is judged once, at the step at which they are first seen."""
+    """Who belongs. Each user is judged once, at the step at which they are first seen, and
+    `newcomers` are those first seen after step 0. A ranking's `count` is of one step alone."""
     rule: AnyRule | None = None
     """A table like `[rule]`. Where groups overlap, the later one's rule holds."""
 
@@ -79,6 +81,15 @@ class Scenario(Value):
     """Groups of users."""
     sweep: dict[str, Any] = Field(default_factory=dict)
     """What `sweep` varies. `run` ignores it."""
+
+    @field_validator("rule")
+    @classmethod
+    def _with_its_fit(cls, rule: RuleChoice | Rule) -> RuleChoice | Rule:
+        if isinstance(rule, RuleChoice):
+            return rule
+        from swaysim.calibration.fits.fit import ORIGINS
+
+        return RuleChoice(**ORIGINS[rule]) if rule in ORIGINS else rule
 
     @field_validator("sweep")
     @classmethod

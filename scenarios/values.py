@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from swaysim.abm.errors import suggest
+from swaysim.abm.errors import SwaysimError, suggest
 
 
 def _no_boolean(value: Any) -> Any:
@@ -56,7 +56,17 @@ Location = Annotated[
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class Value(BaseModel):
+class _Refusing(type(BaseModel)):  # type: ignore[misc]
+    """Makes a value that is built in Python fail as one in a file does."""
+
+    def __call__(cls, /, **keys: Any) -> Any:
+        try:
+            return super().__call__(**keys)
+        except ValidationError as error:
+            raise SwaysimError(f"{cls.__name__}: {explain(error)}") from None
+
+
+class Value(BaseModel, metaclass=_Refusing):
     """A frozen table of a scenario file. A key that it does not know is refused with a hint."""
 
     model_config = ConfigDict(
@@ -88,6 +98,10 @@ def explain(error: ValidationError) -> str:
         text = str(problem["ctx"]["error"])
     elif problem["type"] == "literal_error" and isinstance(given, str) and "'" in expected:
         text = f"'{given}' is not a choice. {suggest(given, expected.split(chr(39))[1::2])}"
+    elif problem["type"] == "tuple_type" and isinstance(given, Mapping):
+        text = f"must be a list of tables: write [[{problem['loc'][-1]}]], with two brackets"
+    elif problem["type"] == "tuple_type":
+        text = f"must be a list in brackets, such as [{given!r}]"
     elif problem["type"] == "model_type":
         text = f"must be a table, such as {{ key = value }}, not {given!r}"
     else:

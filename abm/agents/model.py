@@ -12,8 +12,9 @@ from swaysim.abm.agents.population import Population
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.engine.world import Intervening, World
+from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
-from swaysim.abm.metrics import CORE, METRICS
+from swaysim.abm.metrics import CORE, measure
 from swaysim.abm.rules.base import Rule, make_rule
 
 
@@ -53,6 +54,12 @@ class OpinionModel(Population):
         rule = make_rule(rule, **values) if isinstance(rule, str) else rule.with_values(**values)
         seed = int(rng if isinstance(rng, Integral) else np.random.default_rng(rng).integers(2**31))
         self.dataset = as_dataset(dataset)
+        self.n_steps = n_steps or self.dataset.n_steps
+        if not all(hasattr(each, "attach") for each in interventions):
+            raise SwaysimError("interventions must be a list, such as [swaysim.Shock(...)].")
+        for each in interventions:
+            if hasattr(each, "check"):
+                each.check(interventions, [rule], self.dataset, self.n_steps)
         world = World(
             self.dataset,
             rule,
@@ -63,7 +70,6 @@ class OpinionModel(Population):
         )
         super().__init__(world)
         world.populations[0] = self
-        self.n_steps = n_steps or self.dataset.n_steps
         self.running = self.n_steps > 1
         self.datacollector = mesa.DataCollector({name: partial(_report, name) for name in metrics})
         self.datacollector.collect(self)
@@ -76,7 +82,7 @@ class OpinionModel(Population):
 
     def measure(self, name: str) -> float:
         """A metric's value now, over the humans who are present."""
-        return float(METRICS[name].of(self.view)[0])
+        return float(measure(self.view, [name])[name][0])
 
     @property
     def magnetization(self) -> float:

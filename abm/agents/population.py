@@ -95,6 +95,10 @@ class Population(mesa.Model):
         else:
             self._pending[row] = x
 
+    def pending_x(self, row: int, current: float) -> float:
+        """What an agent has set so far in this step, or else its current x."""
+        return (self._pending or {}).get(row, current)
+
     def _write(self, opinions: dict[int, float]) -> None:
         where = np.arange(self.world.replicates) == self.lane
         x = np.array(list(opinions.values()), float)[:, None]

@@ -45,7 +45,7 @@ class User(mesa.Agent):
     def spin(self, spin: int) -> None:
         if spin not in (1, -1):
             raise SwaysimError(f"A spin is 1 or -1, not {spin}.")
-        self.x = abs(self.x) * spin
+        self.x = abs(self.model.pending_x(self.row, self.x)) * spin
 
     @property
     def x(self) -> float:

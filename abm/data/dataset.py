@@ -66,6 +66,9 @@ class Dataset:
         for array in (self.users, self.x, self.anchors, *vars(self.network).values()):
             _read_only(array)
 
+    def __deepcopy__(self, _: object) -> "Dataset":
+        return self
+
     def __repr__(self) -> str:
         kind = "Synthetic dataset" if self.synthetic else "Dataset"
         return f"<{kind}: {self.n_users:,} users, {self.n_steps} steps>"

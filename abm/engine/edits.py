@@ -4,17 +4,21 @@ Sets of users are words (see `words.py`). A number may instead be an array, one 
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from swaysim.abm.rules.base import Rule
+
+if TYPE_CHECKING:
+    from swaysim.abm.engine.world import World
 
 Amount = float | np.ndarray
 TieKind = Literal["all", "across", "within"]
 
 # An added tie lets `listener` hear `source` in the given lanes. A source one past the last user
 # is a bot that holds `opinion`. The tie counts in u, and in the persistence term only if `in_k`.
+# It can stand for several like `accounts`, whose weights it adds up.
 ADDED_TIE = np.dtype(
     [
         ("listener", "u4"),
@@ -22,6 +26,7 @@ ADDED_TIE = np.dtype(
         ("lanes", "u8"),
         ("weight", "f4"),
         ("opinion", "f4"),
+        ("accounts", "f4"),
         ("in_k", "?"),
     ],
     align=True,
@@ -29,9 +34,9 @@ ADDED_TIE = np.dtype(
 
 
 def added_ties(count: int, **columns: object) -> np.ndarray:
-    """An array of `ADDED_TIE` with these columns, and zero in the others."""
+    """An array of `ADDED_TIE` with these columns, each for one account, and zero in the others."""
     ties = np.zeros(count, ADDED_TIE)
-    for name, values in columns.items():
+    for name, values in ({"accounts": 1} | columns).items():
         ties[name] = values
     return ties
 
@@ -93,6 +98,12 @@ class Edits:
 
 class Action:
     """An intervention at work in one world. Each step calls these methods, in this order."""
+
+    world: "World"
+
+    def __getstate__(self) -> dict[str, object]:
+        """The world is held weakly, and hands itself in again when it is copied."""
+        return {name: value for name, value in vars(self).items() if name != "world"}
 
     def join(self) -> None:
         """Bring in accounts."""

@@ -8,7 +8,7 @@ from swaysim.abm.engine.edits import ADDED_TIE
 from swaysim.abm.engine.lanes import Lanes, fill, inlined, kernel, load, pack, store, unpack, where
 from swaysim.abm.engine.maths import magnitude
 from swaysim.abm.engine.noise import GRAIN, uniform
-from swaysim.abm.engine.words import ALL, NONE, nobody
+from swaysim.abm.engine.words import ALL, NONE, checked, nobody
 from swaysim.abm.metrics import mean_x
 from swaysim.abm.threads import split
 
@@ -48,8 +48,8 @@ def build_feed(world: "World", continuous: bool) -> Feed:
     keys = np.empty((len(filters), 4, noise.width), np.uint32)
     for row, edit in enumerate(filters):
         listeners[row], sources[row, :-1], sources[row, -1] = (
-            edit.listeners,
-            edit.sources,
+            checked(edit.listeners, users),
+            checked(edit.sources, users),
             edit.bots,
         )
         kinds[row] = _SIGNS[edit.ties], _SIGNS[edit.echo], np.min(edit.share) < 1
@@ -127,53 +127,59 @@ def _tie(
     i: int,
     j: int,
     w: np.float32,
+    accounts: np.float32,
     lanes: np.uint64,
     up: np.uint64,
     heard: Lanes,
     own: Lanes,
-) -> tuple[Lanes, Lanes, Lanes]:
-    """What one tie adds to k, to u's denominator and to its numerator."""
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """What one tie adds to k, to u's denominator, to the weight heard and to u's numerator."""
     if size is not None and bound < np.inf:
-        lanes, w = lanes & pack(magnitude(heard - own) <= bound), np.float32(1)
+        lanes, w = lanes & pack(magnitude(heard - own) <= bound), accounts
     weight = where(unpack(lanes, own), w, 0)
     signal, counted, loud = weight * heard, weight, weight
     if len(feed.kinds):
         signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard)
-    return weight, counted, signal if size is None else signal - loud * own
+    return weight, counted, loud, signal if size is None else signal - loud * own
 
 
 @inlined
 def listen(
     feed: Feed, size: np.ndarray | None, bound: float, i: int, zero: Lanes
-) -> tuple[Lanes, Lanes, Lanes]:
-    """A user's k for persistence, u's denominator, and u.
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """A user's k for persistence, u's denominator, the part of that which is silenced, and u.
 
     With `size`, the last is instead the pull on x: the neighbours' mean x less the user's own. A
     finite `bound` then counts each neighbour within that distance once, and no other.
     """
-    k = norm = total = zero
-    own = opinion(size, i, feed.up[i], zero)
+    k = norm = silenced = total = zero
+    own, one = opinion(size, i, feed.up[i], zero), np.float32(1)
     mirrored = feed.mirrored[i] if len(feed.mirrored) else NONE
     tie, end = feed.indptr[i], feed.indptr[i + _ONE]
     while tie < end:
         j, w = feed.indices[tie], np.float32(feed.weights[tie])
         # A tie between two users who have both converted stays as it is.
         up = feed.up[j] ^ (mirrored & ~feed.mirrored[j]) if mirrored else feed.up[j]
-        heard = opinion(size, j, up, zero)
-        weight, counted, signal = _tie(feed, size, bound, i, j, w, feed.present[j], up, heard, own)
+        heard, lanes = opinion(size, j, up, zero), feed.present[j]
+        weight, counted, loud, signal = _tie(feed, size, bound, i, j, w, one, lanes, up, heard, own)
         k, norm, total, tie = k + weight, norm + counted, total + signal, tie + _ONE
+        if len(feed.kinds):
+            silenced += counted - loud
     if len(feed.added_start):
         for added in feed.added[feed.added_start[i] : feed.added_start[i + _ONE]]:
-            j, w = added.source, added.weight
+            j, w, n = added.source, added.weight, added.accounts
             if j < len(feed.up):
                 lanes, up = added.lanes & feed.present[j], feed.up[j]
                 heard = opinion(size, j, up, zero)
             else:
                 lanes, up = added.lanes, ALL if added.opinion > 0 else NONE
                 heard = opinion(None, j, up, zero) if size is None else fill(added.opinion, zero)
-            weight, counted, signal = _tie(feed, size, bound, i, j, w, lanes, up, heard, own)
+            weight, counted, loud, signal = _tie(
+                feed, size, bound, i, j, w, n, lanes, up, heard, own
+            )
             k, norm, total = k + weight if added.in_k else k, norm + counted, total + signal
-    return k, norm, where(norm > 0, total / norm, 0)
+            silenced += counted - loud
+    return k, norm, silenced, where(norm > 0, total / norm, 0)
 
 
 @kernel
@@ -189,10 +195,11 @@ def _exposure(
 ) -> None:
     zero = fill(0, like)
     for i in users[start:stop]:
-        k, norm, u = listen(feed, size, bound, i, zero)
+        k, norm, silenced, u = listen(feed, size, bound, i, zero)
         store(out, i, k)
         store(out, len(feed.up) + i, norm)
         store(out, 2 * len(feed.up) + i, u)
+        store(out, 3 * len(feed.up) + i, where(norm > 0, (norm - silenced) / norm, 0))
 
 
 class Exposure(NamedTuple):
@@ -201,11 +208,12 @@ class Exposure(NamedTuple):
     k: np.ndarray
     norm: np.ndarray
     u: np.ndarray
+    audible: np.ndarray  # the share of u's denominator that is heard
 
 
 def exposure(world: "World", continuous: bool = False, bound: float = np.inf) -> Exposure:
     """Everyone's exposure to spins, or to x."""
-    out = np.zeros((3, world.n_users, world.noise.width), np.float32)
+    out = np.zeros((4, world.n_users, world.noise.width), np.float32)
     size = world.size if continuous else None
     arguments = world.noise.like, world.by_degree, build_feed(world, continuous), size, bound, out
     split(_exposure, len(world.active), GRAIN, *arguments)

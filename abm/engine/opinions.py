@@ -92,7 +92,7 @@ def _pull(
     zero = fill(0, like)
     for position in range(start, stop):
         i = users[position]
-        _, norm, pull = listen(feed, size, coupling.bound, i, zero)
+        _, norm, _, pull = listen(feed, size, coupling.bound, i, zero)
         if causal_share < 1:
             pull = load(baseline, i, zero) + (pull - load(baseline, i, zero)) * causal_share
         if coupling.inertia:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from swaysim.abm.engine.lanes import Lanes, inlined, load, unpack, where
+from swaysim.abm.engine.words import checked
 
 if TYPE_CHECKING:
     from swaysim.abm.engine.world import World
@@ -22,7 +23,9 @@ def build_pushes(world: "World") -> Pushes:
     """Stack the pushes in force."""
     pushes, spread, lanes = world.edits.pushes, world.noise.spread, (-1, world.noise.width)
     return Pushes(
-        np.array([push.who for push in pushes], np.uint64).reshape(-1, world.n_users),
+        np.array([checked(push.who, world.n_users) for push in pushes], np.uint64).reshape(
+            -1, world.n_users
+        ),
         np.array([spread(push.shift) for push in pushes], np.float32).reshape(lanes),
         np.array([spread(push.scale) for push in pushes], np.float32).reshape(lanes),
     )

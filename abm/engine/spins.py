@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from swaysim.abm.engine.hearing import Feed, build_feed, exposure, listen
+from swaysim.abm.engine.hearing import Feed, build_feed, exposure, listen, opinion
 from swaysim.abm.engine.lanes import (
     Lanes,
     bits_of,
@@ -112,13 +112,15 @@ def _update(
         lanes = who[i]
         if not lanes:
             continue
-        k, norm, u = listen(feed, None, np.inf, i, zero)
+        k, norm, silenced, u = listen(feed, None, np.inf, i, zero)
         if rule.needs_ties:
             lanes &= pack(norm > 0)
         if causal_share < 1:
             u = load(baseline_u, i, zero) + (u - load(baseline_u, i, zero)) * causal_share
             # A user who hears only added ties would keep their opinion in the baseline.
             lanes &= pack(k > 0) | pack(uniform(keys, 1, i, zero) < causal_share)
+        if rule.linear:  # whoever would copy a silenced voice keeps their own spin
+            u += opinion(None, i, feed.up[i], zero) * (silenced / norm)
         own, coupling = _terms(rule, feed.up[i], k, lanes)
         field = pushed(pushes, i, own, coupling * u)
         # Eq. 3: a draw lies under σ(H) if its logit lies under H. The logit need not wait for H.

@@ -168,7 +168,14 @@ class View:
     @property
     def connected(self) -> np.ndarray:
         """Whether a user hears anybody, bots included."""
-        return self._heard.norm > 0
+        return self._heard.audible > 0
+
+    @property
+    def across(self) -> np.ndarray:
+        """The other camp's share of the weight that a user hears, and 0 if they hear nobody."""
+        audible = self._heard.audible
+        other = (audible - self.spin * self.u) / 2
+        return np.divide(other, audible, out=np.zeros_like(other), where=audible > 0)
 
     @cached_property
     def neighbour_x(self) -> np.ndarray:

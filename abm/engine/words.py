@@ -5,6 +5,8 @@ Such sets combine with `&`, `|` and `~` at the cost of a single replicate.
 
 import numpy as np
 
+from swaysim.abm.errors import SwaysimError
+
 MAX_LANES = 64
 NONE, ALL = np.uint64(0), np.uint64(2**64 - 1)
 
@@ -30,3 +32,13 @@ def to_mask(words: np.ndarray, lanes: int) -> np.ndarray:
 def nobody(users: int) -> np.ndarray:
     """An empty set."""
     return np.zeros(users, np.uint64)
+
+
+def checked(words: np.ndarray, users: int) -> np.ndarray:
+    """Refuse what is not a set. A boolean mask would act on the first replicate alone."""
+    if getattr(words, "dtype", np.dtype(bool)).kind != "u" or words.shape != (users,):
+        raise SwaysimError(
+            "A set of users has an unsigned word for each user, as `course.audience()` gives. "
+            "Make one from a boolean for each user with `mask * course.lanes`."
+        )
+    return words

@@ -1,6 +1,5 @@
 """The state of up to 64 replicates, and the order in which a step changes it."""
 
-import copy
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
@@ -13,7 +12,7 @@ from swaysim.abm.engine.following import mirrored_users
 from swaysim.abm.engine.layout import by_degree, spread_over, take_out
 from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.view import View
-from swaysim.abm.engine.words import ALL, MAX_LANES, nobody, to_words
+from swaysim.abm.engine.words import ALL, MAX_LANES, checked, nobody, to_words
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import MAX_OPINION
 from swaysim.abm.rules.base import Rule
@@ -79,6 +78,8 @@ class World:
             raise SwaysimError(f"A world holds 1 to {MAX_LANES} replicates, not {replicates}.")
         if not 0 <= seed < 2**63:
             raise SwaysimError(f"The seed must lie between 0 and 2^63, not {seed}.")
+        if first < 0 or not 0 <= follow_rate <= 1:
+            raise SwaysimError("Replicates count from 0, and follow_rate lies between 0 and 1.")
         self.dataset, self.rule, self.replicates = dataset, rule, replicates
         self.follow_rate, self.n_users = follow_rate, dataset.n_users
         self.noise = Noise(int(seed), first, min(w for w in WIDTHS if w >= replicates))
@@ -105,13 +106,15 @@ class World:
         for intervention in interventions:  # held weakly, so a batch's memory is freed at once
             self.actions.append(intervention.attach(weakref.proxy(self)))
         self._arrive()
+        self._edit_network()
 
     def fork(self, interventions: Sequence[Intervening] = ()) -> "World":
         """A copy of this step's state that goes on under other interventions.
 
         If none has acted yet, the copy is the world that had the new ones from the start.
         """
-        twin = copy.copy(self)
+        twin = object.__new__(World)
+        vars(twin).update(vars(self))
         if self.populations:  # agents may hold state of their own, which only a rerun copies
             twin._begin()
             twin._attach(interventions)
@@ -119,14 +122,14 @@ class World:
                 twin.advance()
             return twin
         twin.up, twin.size, twin._kept = self.up.copy(), self.size.copy(), dict(self._kept)
-        twin.populations = {}
+        twin.populations, twin._expelled = {}, dict(self._expelled)
         twin._attach(interventions)
         return twin
 
-    def add(self, intervention: Intervening) -> None:
-        """Take on one more intervention, from this step on."""
-        self.actions.append(intervention.attach(weakref.proxy(self)))
-        self._arrive()
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for action in self.actions:
+            action.world = weakref.proxy(self)
 
     @property
     def data_step(self) -> int:
@@ -147,6 +150,8 @@ class World:
         self.active = self.dataset.active(self.data_step)
         self.present = np.empty(self.n_users, np.uint64)
         spread_over(self.dataset.spins[self.data_step], self.everyone, self.present)
+
+    def _edit_network(self) -> None:
         for row, lanes in self._expelled.items():
             self.present[row] &= ~lanes
         self.edits = Edits()
@@ -163,7 +168,7 @@ class World:
             action.act()
         moving = self.present & self.free
         for pinned in self.edits.pinned:
-            moving &= ~pinned
+            moving &= ~checked(pinned, self.n_users)
         writes = [rule.prepare(self, who) for who, rule in self.followers(moving)]
         for write in writes:
             write()
@@ -171,8 +176,9 @@ class World:
         self.present_before = self.present
         self.step += 1
         self._arrive()
-        if self.follow_rate:
+        if self.follow_rate:  # before any edit, so that a fork at this step has the same ties
             self.mirrored = mirrored_users(self)
+        self._edit_network()
 
     def followers(self, among: np.ndarray) -> list[tuple[np.ndarray, Rule]]:
         """Split a set by the rule that its users follow at this step."""
@@ -190,17 +196,18 @@ class World:
 
     def remove(self, who: np.ndarray) -> None:
         """Take these users out for this step."""
-        take_out(self.present, who)
+        take_out(self.present, checked(who, self.n_users))
         self.removes = True
 
     def flip(self, who: np.ndarray) -> None:
         """Mirror these users' opinions."""
-        self.up ^= who
+        self.up ^= checked(who, self.n_users)
 
     def expel(self, row: int, lanes: np.uint64) -> None:
         """Take one user out of these replicates for good."""
         self._expelled[row] = self._expelled.get(row, lanes) | lanes
         self.present[row] &= ~lanes
+        self.removes = True
 
     def own_opinions(self) -> None:
         """Give each replicate its own |x|, before anything writes to `size`."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from swaysim.abm.engine.words import to_mask
+from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import RULES, Lever, Parameter, RuleKind
 from swaysim.abm.rules.classics import ConstantRule
 
@@ -29,7 +30,14 @@ class NumpyRule(ConstantRule):
         return frozenset({"network"})
 
     def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        x = self.function(world.view(), **self.parameters)
+        declared = signature(self.function).parameters
+        values = {
+            name: int(value) if type(declared[name].default) is int and value % 1 == 0 else value
+            for name, value in self.parameters.items()
+        }
+        x = self.function(world.view(), **values)
+        if np.shape(x) != (world.n_users, world.replicates):
+            raise SwaysimError(f"Rule {self.name} must return the next x, shaped like `view.x`.")
         return lambda: world.set_x(x, to_mask(who, world.replicates))
 
 

@@ -132,6 +132,8 @@ def _constant(name: str, features: Mapping[str, Feature], /, **values: float) ->
 
 def heat_bath_rule(name: str, features: Mapping[str, Feature], summary: str = "") -> HeatBathKind:
     """Register a heat-bath rule by its features. It can then be fitted and simulated by name."""
+    if not features or not all(isinstance(term, Feature) for term in features.values()):
+        raise SwaysimError(f"Rule {name} needs terms such as Feature(lambda s, k: s), by name.")
     return _register(name, features, summary, "user")
 
 
@@ -144,10 +146,35 @@ def _register(name: str, features: Mapping[str, Feature], summary: str, owner: s
     return kind
 
 
-BIAS = Feature(lambda s, k: 1.0)
-INFLUENCE = Feature(lambda s, k: 1.0, times_u=True)
-PERSISTENCE = Feature(lambda s, k: s)
-DEGREE_PERSISTENCE = Feature(lambda s, k: s * np.log1p(k))
+# Named functions, not lambdas, so that a rule can be sent to another process.
+def _one(s: np.ndarray, k: np.ndarray) -> float:
+    return 1.0
+
+
+def _spin(s: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return s
+
+
+def _positive(s: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return s > 0
+
+
+def _negative(s: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return s < 0
+
+
+def _spin_by_degree(s: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return s * np.log1p(k)
+
+
+def _spin_saturating(s: np.ndarray, k: np.ndarray, k0: float) -> np.ndarray:
+    return s * k / (k + k0)
+
+
+BIAS = Feature(_one)
+INFLUENCE = Feature(_one, times_u=True)
+PERSISTENCE = Feature(_spin)
+DEGREE_PERSISTENCE = Feature(_spin_by_degree)
 
 _BUILT_IN = {
     "M0": ("No influence: H = h + λs", {"h": BIAS, "lambda": PERSISTENCE}),
@@ -155,10 +182,10 @@ _BUILT_IN = {
     "M2": (
         "Asymmetric response: H = h± + β±u, by current spin",
         {
-            "h_plus": Feature(lambda s, k: s > 0),
-            "h_minus": Feature(lambda s, k: s < 0),
-            "beta_plus": Feature(lambda s, k: s > 0, times_u=True),
-            "beta_minus": Feature(lambda s, k: s < 0, times_u=True),
+            "h_plus": Feature(_positive),
+            "h_minus": Feature(_negative),
+            "beta_plus": Feature(_positive, times_u=True),
+            "beta_minus": Feature(_negative, times_u=True),
         },
     ),
     "M3": ("Persistence: H = h + βu + λs", {"h": BIAS, "beta": INFLUENCE, "lambda": PERSISTENCE}),
@@ -175,7 +202,7 @@ _BUILT_IN = {
         {
             "h": BIAS,
             "beta": INFLUENCE,
-            "lambda_k": Feature(lambda s, k, k0: s * k / (k + k0), shape="k0"),
+            "lambda_k": Feature(_spin_saturating, shape="k0"),
         },
     ),
 }

@@ -1,8 +1,9 @@
 """The fitted rules of one dataset."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError
@@ -13,6 +14,9 @@ from swaysim.calibration.fits.results import HeatBathFit, Moments, Unsupported
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# How each rule that a fit handed out was asked for, so that a run can show that fit's verdict.
+ORIGINS: WeakKeyDictionary[Rule, dict[str, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,13 +100,17 @@ class Fit:
         if not isinstance(model, HeatBathFit):
             if corrected:
                 raise SwaysimError(f"Only heat-bath rules can be corrected for noise, not {name}.")
-            return model.rule(name) if isinstance(model, Moments) else model
-        if not corrected:
-            return model.rule(pooled)
-        if correction is None:
+            given = model.rule(name) if isinstance(model, Moments) else replace(model)
+            ORIGINS[given] = {"model": name, "fit": self}
+            return given
+        if corrected and correction is None:
             why = self.checks.real_change.sentence if self.checks else "Run calibrate to get one."
             raise SwaysimError(f"This fit has no correction for noise. {why}")
-        return correction.apply(model.rule(pooled=True))
+        rule = (
+            correction.apply(model.rule(True)) if corrected and correction else model.rule(pooled)
+        )
+        ORIGINS[rule] = {"model": name, "fit": self, "pooled": pooled, "corrected": corrected}
+        return rule
 
     @property
     def coefficients(self) -> "pd.DataFrame":

@@ -101,6 +101,11 @@ class Layout:
                 raise SwaysimError(
                     f"{file} has no header, so no column '{column}'. Give a position, such as 1."
                 )
+        if len(self.required) == 1 and width > 1:
+            raise SwaysimError(
+                f"{file} has {width} columns and no header, so it is unclear which holds the ids. "
+                f"Put one id on each line, or head their column '{self.required[0]}'."
+            )
         chosen = {role: self._chosen(role, [""] * width, file) for role in self.chosen}
         roles = usual or self.positions.get(width, self.positions[min(self.positions)][:2])
         found = {

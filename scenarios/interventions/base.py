@@ -4,18 +4,19 @@ Subclass `Intervention` with a `kind`, fields for its dose, and one of the hooks
 registered, and has a start, end, ramp, repeat, trigger, selector, random control and reach log.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import PlainValidator, SerializeAsAny, ValidationInfo, model_validator
 
-from swaysim.abm.errors import suggest
+from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.registry import Registry
-from swaysim.abm.rules.base import Lever
+from swaysim.abm.rules.base import Lever, Rule
 from swaysim.scenarios.interventions.selector import Selector, Trigger
 from swaysim.scenarios.values import Count, Name, Share, Spin, Steps, Value, When
 
 if TYPE_CHECKING:
+    from swaysim.abm.data.dataset import Dataset
     from swaysim.abm.engine.world import World
     from swaysim.scenarios.interventions.course import Course
 
@@ -52,6 +53,9 @@ class Intervention(Value):
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         if not cls.model_fields["kind"].is_required():
+            hooks = ("attach", "remove", "wire", "act")
+            if all(getattr(cls, hook) is getattr(Intervention, hook) for hook in hooks):
+                raise SwaysimError(f"{cls.__name__} does nothing: define remove, wire or act.")
             INTERVENTIONS.add(cls.model_fields["kind"].default, cls, cls.__module__)
 
     @model_validator(mode="before")
@@ -79,6 +83,14 @@ class Intervention(Value):
     def takes_anchors(self) -> bool:
         """Whether anchors can be targets. Nothing moves them, so only their voice can matter."""
         return False
+
+    def check(
+        self, arm: Sequence[object], rules: Sequence[Rule], dataset: "Dataset", steps: int
+    ) -> None:
+        """Refuse this if it could have no effect in its arm, under these rules, on this data."""
+        from swaysim.scenarios.pairing import check_intervention
+
+        check_intervention(self, arm, rules, dataset, steps)
 
     def attach(self, world: "World") -> "Course":
         """Set this intervention to work in a world."""

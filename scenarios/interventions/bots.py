@@ -7,7 +7,7 @@ from numba import njit
 
 from swaysim.abm.engine.edits import Filter, added_ties
 from swaysim.abm.engine.noise import draw
-from swaysim.abm.engine.words import ALL, nobody, to_mask, to_word, to_words
+from swaysim.abm.engine.words import ALL, nobody, to_mask, to_words
 from swaysim.abm.engine.world import World
 from swaysim.abm.limits import check_limit
 from swaysim.scenarios.interventions.choosing import count_members
@@ -93,14 +93,16 @@ class Bots(Course):
     def _arrive(self) -> None:
         plan, world = self.intervention, self.world
         more = self.due(plan.count, plan.share, world.present)
+        # Ranked or sized targets are fixed at the start, even if no bot is due yet.
+        wanted = plan.reach == "humans" and (more.any() or self.anew.any())
+        pool = self.targets() & world.present if wanted else None
         if not more.any():
             return
         total = int((self.born + more).max())
         check_limit("added ties", total * plan.links * world.replicates, "Use fewer bots or links.")
         padding = (0, 0), (0, max(total - self.links.shape[1], 0)), (0, 0)
         self.links = np.pad(self.links, padding, constant_values=-1)
-        if plan.reach == "humans":
-            pool = self.targets(to_word(more > 0))
+        if pool is not None:
             _link(pool, world.noise.keys(self.purpose("links"), 0), self.born, more, self.links)
         self.born += more
         self._arrived = to_words(np.arange(total)[:, None] < self.born)
@@ -125,6 +127,7 @@ class Bots(Course):
             source=self.world.n_users,
             lanes=digits[digit, listener],
             weight=np.ldexp(self.weight, digit),
+            accounts=np.ldexp(1.0, digit),
             opinion=self.x,
         )
 

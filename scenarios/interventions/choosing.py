@@ -4,7 +4,7 @@ import numpy as np
 
 from swaysim.abm.engine.lanes import fill, kernel, store, unpack, where
 from swaysim.abm.engine.noise import draw
-from swaysim.abm.engine.words import ALL
+from swaysim.abm.engine.words import ALL, to_word
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.interventions.matching import matches, ordered
 from swaysim.scenarios.interventions.selector import DEFAULT_TOP, Selector
@@ -68,9 +68,10 @@ def take(
 
     A larger count takes the same users and more, so effects are smooth in the dose.
     """
-    out = np.zeros_like(among)
-    counts = np.minimum(counts, _members(among[rows], keys.shape[1])[: len(counts)])
-    _take(rows, among, counts, keys, at_random, out)
+    out, members = np.zeros_like(among), among[rows]
+    whole = counts >= _members(members, keys.shape[1])[: len(counts)]
+    out[rows] = members & to_word(whole)
+    _take(rows, among, counts * ~whole, keys, at_random, out)
     return out
 
 

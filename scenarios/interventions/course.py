@@ -29,6 +29,8 @@ class Course(Action):
         wave: How many repeats have begun.
         age: Steps since the start, or since the latest repeat.
         ramp: How far the ramp has come, from 0 to 1.
+        anew: Whether the start or a repeat takes effect at this step.
+        pool: The users from whom `recruit` last took.
         chosen: The users whom `recruit` has taken so far.
         reached: Everyone whom it has reached so far.
         bots_reached: How many bots it has brought in or acted on.
@@ -42,21 +44,23 @@ class Course(Action):
         self.end = NEVER if intervention.end is None else timeline.step_of(intervention.end)
         self.started = np.full(world.replicates, NEVER if intervention.when else self.start)
         self.chosen, self.reached = nobody(world.n_users), nobody(world.n_users)
-        self.bots_reached, self._due = np.zeros((2, world.replicates), np.int64)
+        self.pool = self._cohort = self._logged = self._real = self._control = nobody(world.n_users)
+        self.bots_reached, self._given = np.zeros((2, world.replicates), np.int64)
         self._doses = np.zeros((0, world.replicates), np.int64)  # of the start and each repeat
-        self._cohort = nobody(world.n_users)
+        self.wave = np.full(world.replicates, -1)
         self.at_random, self.lanes = False, NONE
 
     def join(self) -> None:
         plan, step = self.intervention, self.world.step
-        self.on = (self.started <= step) & (step < self.end)
+        # What falls on a step at which nobody is present waits for the next.
+        self.on = (self.started <= step) & (step < self.end and len(self.world.active) > 0)
         self.lanes = to_word(self.on)
         if not self.lanes:
             return
-        elapsed = np.where(self.on, step - self.started, 0)
-        self.wave, self.age = np.divmod(elapsed, plan.repeat or NEVER)
-        self.ramp = np.minimum((elapsed + 1) / plan.ramp, 1) * self.on
-        self._elapsed = elapsed
+        self._elapsed = np.where(self.on, step - self.started, 0)
+        wave, self.age = np.divmod(self._elapsed, plan.repeat or NEVER)
+        self.anew, self.wave = self.on & (wave != self.wave), np.where(self.on, wave, self.wave)
+        self.ramp = np.minimum((self._elapsed + 1) / plan.ramp, 1) * self.on
 
     def remove(self) -> None:
         if self.lanes:
@@ -83,45 +87,56 @@ class Course(Action):
         return f"{self.intervention.name} {detail}"
 
     def _eligible(self, lanes: np.uint64) -> np.ndarray:
-        present = self.world.present & lanes
-        return present if self.intervention.takes_anchors else present & self.world.free
-
-    def targets(self, lanes: np.uint64) -> np.ndarray:
-        """The users whom the selector takes now, in these replicates."""
         world = self.world
-        among = self._eligible(lanes)
-        picked = select(self.selector, world, among, self.purpose("targets"), world.step)
-        return self._shuffled(picked, among)
+        eligible = world.present & lanes
+        if not self.intervention.takes_anchors:
+            eligible &= world.free
+            for pinned in world.edits.pinned:
+                eligible &= ~pinned
+        return eligible
 
-    def audience(self, dose: float = 1.0) -> np.ndarray:
-        """The targets of an intervention that acts at every step. A dose of 0 reaches nobody.
+    def targets(self) -> np.ndarray:
+        """The users whom the selector takes.
 
         A selector that takes only some users keeps them until the next repeat. Any other follows
         the population, and so takes in newcomers.
         """
-        if not dose:
-            return nobody(self.world.n_users)
-        if not self.selector.sized and self.selector.by == "random":
-            self._cohort = self.targets(self.lanes)
-        elif anew := to_word(self.on & (self.age == 0)):
-            self._cohort = self._cohort & ~anew | self.targets(anew)
-        else:
-            return self._cohort
-        self.reached |= self._cohort
+        standing = not self.selector.sized and self.selector.by == "random"
+        lanes = self.lanes if standing else to_word(self.anew)
+        if lanes:
+            world, among = self.world, self._eligible(lanes)
+            picked = select(self.selector, world, among, self.purpose("targets"), world.step)
+            if self.at_random:
+                picked = self._shadow(picked, among) if standing else self._shuffled(picked, among)
+            self._cohort = picked if standing else self._cohort & ~lanes | picked
         return self._cohort
 
-    def due(self, count: int | None, share: float | None, among: np.ndarray) -> np.ndarray:
-        """How many more accounts are due. A share is of `among` at the start, or at each repeat."""
-        plan, waves = self.intervention, self.wave.max() + 1
-        if len(lanes := np.flatnonzero(self.on & (self.age == 0))):
-            self._doses = np.pad(self._doses, ((0, max(waves - len(self._doses), 0)), (0, 0)))
-            dose = amount(count, share, count_members(among, self.world))
-            self._doses[self.wave[lanes], lanes] = dose[lanes]
+    def audience(self, dose: float = 1.0) -> np.ndarray:
+        """`targets`, logged as reached. A dose of 0 reaches nobody."""
+        if not dose:
+            return nobody(self.world.n_users)
+        if (targets := self.targets()) is not self._logged:
+            self.reached |= targets
+            self._logged = targets
+        return targets
+
+    def _owed(self) -> np.ndarray:
+        """How many accounts the doses so far still call for."""
+        plan = self.intervention
         repeats = np.arange(len(self._doses))[:, None] * (plan.repeat or 0)
         steps_in = (self._elapsed + 1 - repeats).clip(0, plan.ramp) * self.on
         total = ((self._doses * steps_in).sum(axis=0) * 2 + plan.ramp) // (2 * plan.ramp)
-        more = np.maximum(total - self._due, 0)
-        self._due += more
+        return np.maximum(total - self._given, 0)
+
+    def due(self, count: int | None, share: float | None, among: np.ndarray) -> np.ndarray:
+        """How many more accounts are due. A share is of `among` at the start, or at each repeat."""
+        if len(lanes := np.flatnonzero(self.anew)):
+            missing = max(self.wave.max() + 1 - len(self._doses), 0)
+            self._doses = np.pad(self._doses, ((0, missing), (0, 0)))
+            dose = amount(count, share, count_members(among, self.world))
+            self._doses[self.wave[lanes], lanes] = dose[lanes]
+        more = self._owed()
+        self._given += more
         return more
 
     def recruit(self, count: int | None, share: float | None, again: bool = False) -> np.ndarray:
@@ -132,35 +147,46 @@ class Course(Action):
             share: The dose as a share of the targets.
             again: Whether a repeat can take the same users again.
         """
-        world = self.world
-        if not (self.on & (self.age < self.intervention.ramp)).any():
+        world, selector = self.world, self.selector
+        if not (self.anew.any() or self._owed().any()):
             return nobody(world.n_users)
         if again:
-            self.chosen &= ~to_word(self.on & (self.age == 0))
+            self.chosen &= ~to_word(self.anew)
         eligible = self._eligible(self.lanes)
+        if not selector.sized:
+            self.pool = as_set(matches(selector, world.dataset, world.data_step))
+        elif anew := to_word(self.anew):
+            picked = select(selector, world, eligible, self.purpose("targets"), world.step)
+            self.pool = self.pool & ~anew | picked & anew
         among = eligible & ~self.chosen
-        if self.selector.sized:
-            pool = select(self.selector, world, eligible, self.purpose("targets"), world.step)
-        else:
-            pool = as_set(matches(self.selector, world.dataset, world.data_step))
-        pool &= among
-        rows = ordered(self.selector, world.dataset, world.data_step)
+        pool, rows = self.pool & among, ordered(selector, world.dataset, world.data_step)
         keys = world.noise.keys(self.purpose("dose"), world.step)
-        more = self.due(count, share, pool)
-        new = self._shuffled(take(rows, pool, more, keys, self.selector.by == "random"), among)
+        new = take(rows, pool, self.due(count, share, pool), keys, selector.by == "random")
+        if self.at_random:
+            new = self._shuffled(new, among)
         self.chosen |= new
         self.reached |= new
         return new
 
+    def _some(self, among: np.ndarray, counts: np.ndarray, detail: str) -> np.ndarray:
+        keys = self.world.noise.keys(self.purpose(detail), self.world.step)
+        return take(np.arange(self.world.n_users), among, counts, keys, at_random=True)
+
     def _shuffled(self, picked: np.ndarray, among: np.ndarray) -> np.ndarray:
-        """In the control, as many users at random: of the same matches, if they were ranked."""
-        if not self.at_random:
-            return picked
+        """As many users at random: of the same matches, if they were ranked."""
         world = self.world
         if self.selector.by != "random" and not self.selector.ids:
             among = among & as_set(matches(self.selector, world.dataset, world.data_step))
-        keys = world.noise.keys(self.purpose("control"), self.wave)
-        return take(np.arange(world.n_users), among, count_members(picked, world), keys, True)
+        return self._some(among, count_members(picked, world), "control")
+
+    def _shadow(self, picked: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """A random set that gains and loses as many users as the real targets do."""
+        world, kept = self.world, self._control & among
+        surplus = count_members(kept, world) - count_members(picked & self._real, world)
+        kept ^= self._some(kept, np.maximum(surplus, 0), "control exits")
+        lacking = count_members(picked, world) - count_members(kept, world)
+        self._real, self._control = picked, kept | self._some(among & ~kept, lacking, "control")
+        return self._control
 
     def reach_all_bots(self) -> None:
         """Log every bot that is there now as reached."""

@@ -76,6 +76,15 @@ def matches(selector: Selector, dataset: Dataset, step: int) -> np.ndarray:
     return passes
 
 
+def first_matches(selector: Selector, dataset: Dataset) -> np.ndarray:
+    """The rows that match at the step at which they are first seen. Step 0 has no newcomers."""
+    steps = range(bool(selector.newcomers), dataset.n_steps)
+    found = np.zeros(dataset.n_users, bool)
+    for step in steps:
+        found |= (dataset.first_seen == step) & matches(selector, dataset, step)
+    return np.flatnonzero(found)
+
+
 @_cached
 def ordered(selector: Selector, dataset: Dataset, step: int) -> np.ndarray:
     """The rows that match, highest score first. Equal scores keep the dataset's order."""

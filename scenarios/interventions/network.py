@@ -1,6 +1,7 @@
 """Interventions on who hears whom."""
 
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,8 +19,14 @@ if TYPE_CHECKING:
     from swaysim.scenarios.interventions.course import Course
 
 
-def _hubs_first(selector: Selector) -> Selector:
-    return selector.model_copy(update={} if "by" in selector.model_fields_set else {"by": "degree"})
+def _hubs_first(given: Any) -> Any:
+    """An intervention's keys, with its targets by degree unless they say otherwise."""
+    targets = given.get("targets", {}) if isinstance(given, Mapping) else None
+    if isinstance(targets, Selector):
+        targets = targets.model_dump(exclude_unset=True)
+    return (
+        {**given, "targets": {"by": "degree", **targets}} if isinstance(targets, Mapping) else given
+    )
 
 
 class _OnVoices(Intervention):
@@ -54,6 +61,12 @@ class BotInflux(Sized):
     gain: Annotated[float, Field(ge=0, le=1000), NUMERIC] = 1.0
     """With `amplify`, visibility is multiplied by 1 + gain × the bots' weight / the hubs' own."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _amplify_hubs(cls, given: Any) -> Any:
+        amplifies = isinstance(given, Mapping) and given.get("reach") == "amplify"
+        return _hubs_first(given) if amplifies else given
+
     @model_validator(mode="after")
     def _x_on_its_side(self) -> Self:
         if self.x is not None and self.x * self.spin <= 0:
@@ -63,10 +76,12 @@ class BotInflux(Sized):
     @property
     def selector(self) -> Selector:
         chosen = super().selector
-        if self.reach == "humans" or chosen.ids or chosen.file:
+        if self.reach == "humans":
             return chosen
+        if chosen.ids or chosen.file:
+            return chosen if chosen.sized else chosen.model_copy(update={"share": 1.0})
         defaults = {"camp": chosen.camp or self.spin} | ({} if chosen.sized else {"count": 10})
-        return _hubs_first(chosen).model_copy(update=defaults)
+        return chosen.model_copy(update=defaults)
 
     @property
     def takes_anchors(self) -> bool:
@@ -85,9 +100,10 @@ class HubRemoval(Sized, _OnVoices):
     rewire: Share = 0.0
     """The share of followers who move their tie to the top remaining account of the hub's camp."""
 
-    @property
-    def selector(self) -> Selector:
-        return _hubs_first(super().selector)
+    @model_validator(mode="before")
+    @classmethod
+    def _by_degree(cls, given: Any) -> Any:
+        return _hubs_first(given)
 
     def remove(self, course: "Course") -> None:
         course.recruit(self.count, self.share)

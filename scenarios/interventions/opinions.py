@@ -39,9 +39,15 @@ class Campaign(Intervention):
     decay: Share = 0.0
     """The share of the field that is lost each step. A repeat restores it."""
 
+    @model_validator(mode="after")
+    def _one_size(self) -> Self:
+        if self.reach is not None and self.targets.sized:
+            raise ValueError("give reach, or a count or share of targets, but not both")
+        return self
+
     @property
     def selector(self) -> Selector:
-        reach = {} if self.reach is None else {"share": self.reach, "count": None}
+        reach = {} if self.reach is None else {"share": self.reach}
         return super().selector.model_copy(update=reach)
 
     def act(self, course: "Course") -> None:
@@ -72,11 +78,14 @@ class Zealots(Sized):
     spin: Spin | None = None
     """Move them to this side first. By default they keep the opinion that they hold."""
 
+    def wire(self, course: "Course") -> None:
+        course.world.edits.pinned.append(course.chosen.copy())  # in time for any shock to see it
+
     def act(self, course: "Course") -> None:
         new = course.recruit(self.count, self.share)
         if self.spin:
             _convert(course.world, new, self.spin)
-        course.world.edits.pinned.append(course.chosen)
+        course.world.edits.pinned.append(new)
 
 
 class Shock(Sized):

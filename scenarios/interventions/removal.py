@@ -63,8 +63,8 @@ class _Bans:
                 back = self.noise.chance(new, self.plan.return_share, self.purpose, 0)
                 self._toggle(step + self.plan.delay + self.plan.return_after, back)
         self.out = _padded(self.out, len(found))
-        if step in self._changes:
-            self.out = self.out ^ _padded(self._changes.pop(step), len(found))
+        for due in [due for due in self._changes if due <= step]:
+            self.out = self.out ^ _padded(self._changes.pop(due), len(found))
         return self.out
 
 
@@ -91,7 +91,8 @@ class Deplatforming(Course):
             self._ban_bots(plan.share or 0.0)
         else:
             found = self.recruit(plan.count, plan.share)
-            targets = as_set(matches(self.selector, world.dataset, world.data_step))
+            passing = as_set(matches(self.selector, world.dataset, world.data_step))
+            targets = self.pool | self.chosen if self.selector.sized else passing
             everyone = self.selector.model_copy(update={"by": "random"}) == Selector()
             innocent = world.present & ~(self.chosen if everyone else targets)
         if plan.false_positives:

@@ -36,6 +36,14 @@ class Moody(swaysim.User):
         if self.patience < 0:
             self.spin, self.patience = -self.spin, 2
 
+@swaysim.agent_rule
+class Quitter(swaysim.User):
+    def step(self):
+        self.x *= 0.5
+        self.spin = 1
+        if self.row % 2:
+            self.remove()
+
 class Nudge(swaysim.Intervention):
     kind: str = "nudge"
     size: float
@@ -90,6 +98,14 @@ def test_agents_keep_their_own_state_in_both_arms(plugin, data):
     model.run_model()
     assert model.magnetization == result.trajectories["magnetization"].iloc[-1]
     assert len(set(model.agents.get("patience"))) > 50
+
+
+def test_agents_who_leave_do_so_in_their_own_arm_only(plugin, tiny):
+    swaysim.load_plugin(plugin)
+    change = {"kind": "rule_change", "start": 1, "rule": {"model": "Quitter"}}
+    result = run(tiny([], [-2, -2], steps=3), "majority", change)
+    last = result.trajectories.query("step == 2 and replicate == 0")
+    assert last[["active", "mean_x"]].values.tolist() == [[2, -2], [1, 1]]
 
 
 def test_an_own_intervention_and_metric(plugin, data):
