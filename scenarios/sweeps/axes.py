@@ -23,7 +23,7 @@ _RANGE_KEYS: dict[str, Any] = {
     "log": (bool, False),
     "whole": (bool | None, None),
 }
-RangeTable = create_model("Range", __base__=Value, **_RANGE_KEYS)
+RangeTable: type[Value] = create_model("Range", __base__=Value, **_RANGE_KEYS)
 
 
 @dataclass(frozen=True)

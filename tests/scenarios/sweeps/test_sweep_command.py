@@ -23,7 +23,8 @@ interventions = [{ name = "bots", kind = "bot_influx", start = 3, share = 0.05, 
 """
 LONG = """
 "bots.share" = { from = 0.01, to = 0.3, points = 20 }
-"rule.beta" = { from = 1, to = 4, points = 40 }
+"rule.beta" = { from = 1, to = 4, points = 80 }
+replicates = [33]
 """
 
 
