@@ -84,3 +84,20 @@ def climate():
     import swaysim
 
     return swaysim.synth("climate", users=2000, steps=20, seed=3).dataset
+
+
+@pytest.fixture(autouse=True)
+def forget_registered_names():
+    """Whatever a test registers is gone after it. So register inside tests, not at import."""
+    import swaysim.scenarios.scenario  # noqa: F401  (registers the built-in names)
+    from swaysim.abm.metrics import METRICS
+    from swaysim.abm.registry import PLUGIN_FILES
+    from swaysim.abm.rules.base import RULES
+    from swaysim.scenarios.interventions.base import INTERVENTIONS
+
+    known = [(registry, set(registry)) for registry in (RULES, INTERVENTIONS, METRICS)]
+    yield
+    PLUGIN_FILES.clear()
+    for registry, before in known:
+        for name in set(registry) - before:
+            del registry[name], registry.modules[name.lower()]

@@ -8,7 +8,7 @@ from swaysim.abm.engine.edits import ADDED_TIE
 from swaysim.abm.engine.lanes import Lanes, fill, inlined, kernel, load, pack, store, unpack, where
 from swaysim.abm.engine.maths import magnitude
 from swaysim.abm.engine.noise import GRAIN, uniform
-from swaysim.abm.engine.words import ALL, NONE, checked, nobody
+from swaysim.abm.engine.words import ALL, NONE, checked
 from swaysim.abm.metrics import mean_x
 from swaysim.abm.threads import split
 
@@ -62,7 +62,7 @@ def build_feed(world: "World", continuous: bool) -> Feed:
         numbers[row, : len(values)] = [noise.spread(value) for value in values]
     indptr, indices, weights = world.dataset.network.arrays(world.data_step)
     added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
-    state = world.present, world.up, world.mirrored if world.follow_rate else nobody(0)
+    state = world.present, world.up, world.mirrored[: users if world.follow_rate else 0]
     edits = *added, listeners, sources, kinds, numbers, keys
     return Feed(indptr.view(np.uint32), indices.view(np.uint32), weights, *state, *edits)
 

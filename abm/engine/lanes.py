@@ -32,6 +32,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     return njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
+SCRATCH = 512
 FLOAT, UINT, BOOL = types.float32, types.uint32, types.boolean
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _ELEMENTS: dict[Any, ir.Type] = {FLOAT: ir.FloatType(), UINT: _I32, BOOL: ir.IntType(1)}
@@ -194,6 +195,17 @@ def sqrt(typing: Any, a: Any) -> Any:
         return build.call(cgutils.get_or_insert_function(build.module, shape, name), [value])
 
     return _define(a, (a,), (a,), emit)
+
+
+@intrinsic
+def scratch(typing: Any) -> Any:
+    """SCRATCH floats on the calling kernel's stack, for `load` and `store`."""
+
+    def emit(build: ir.IRBuilder) -> ir.Value:
+        floats = cgutils.alloca_once(build, ir.ArrayType(ir.FloatType(), SCRATCH), zfill=True)
+        return build.bitcast(floats, ir.FloatType().as_pointer())
+
+    return _define(types.CPointer(FLOAT), (), (), emit)
 
 
 def _row(build: ir.IRBuilder, data: ir.Value, row: ir.Value, lanes: LanesType) -> ir.Value:

@@ -6,7 +6,6 @@ from swaysim.abm.engine.lanes import Lanes, bits_of, from_bits, inlined, to_floa
 
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in a float's low bits
-_ROOT_HALF_BITS = 0x3F3504F3
 
 
 @inlined
@@ -34,14 +33,14 @@ def exp(x: Lanes) -> Lanes:
 
 
 @inlined
-def log(x: Lanes) -> Lanes:
-    """ln x for x > 0, as n ln 2 + ln m with m between 1/√2 and √2."""
-    offset = bits_of(x) - _ROOT_HALF_BITS
-    m = from_bits((offset & 0x7FFFFF) + _ROOT_HALF_BITS)
-    z = (m - 1) / (m + 1)
+def log_ratio(a: Lanes, b: Lanes) -> Lanes:
+    """ln(a / b) for positive a and b, as n ln 2 + ln m with m within about √2 of 1."""
+    exponent = (bits_of(a) - bits_of(b) + 0x400000) & 0xFF800000
+    scaled = from_bits(bits_of(b) + exponent)
+    z = (a - scaled) / (a + scaled)
     square = z * z
     series = z * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
-    return to_float(offset & 0xFF800000) * (_LN2 / 2**23) + series
+    return to_float(exponent) * (_LN2 / 2**23) + series
 
 
 @inlined

@@ -11,6 +11,7 @@ import numpy as np
 
 from swaysim.abm.engine.lanes import (
     Lanes,
+    fill,
     inlined,
     kernel,
     load,
@@ -19,7 +20,7 @@ from swaysim.abm.engine.lanes import (
     store,
     to_float,
 )
-from swaysim.abm.engine.maths import log, sin
+from swaysim.abm.engine.maths import log_ratio, sin
 from swaysim.abm.threads import split
 
 GRAIN = 8192  # the fewest users worth handing to a second thread
@@ -46,7 +47,7 @@ def uniform(keys: np.ndarray, stream: int, item: int, like: Lanes) -> Lanes:
 @inlined
 def normal(keys: np.ndarray, item: int, like: Lanes) -> Lanes:
     """A standard normal draw for each lane (Box–Muller)."""
-    radius = sqrt(-2 * log(uniform(keys, 0, item, like)))
+    radius = sqrt(2 * log_ratio(fill(1, like), uniform(keys, 0, item, like)))
     return radius * sin((uniform(keys, 1, item, like) - 0.5) * math.pi)
 
 

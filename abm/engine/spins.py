@@ -8,6 +8,7 @@ import numpy as np
 
 from swaysim.abm.engine.hearing import Feed, build_feed, exposure, listen, opinion
 from swaysim.abm.engine.lanes import (
+    SCRATCH,
     Lanes,
     bits_of,
     fill,
@@ -17,12 +18,15 @@ from swaysim.abm.engine.lanes import (
     load,
     lowest,
     pack,
+    scratch,
+    store,
     unpack,
     where,
 )
-from swaysim.abm.engine.maths import log
+from swaysim.abm.engine.maths import log_ratio
 from swaysim.abm.engine.noise import GRAIN, uniform
 from swaysim.abm.engine.pushes import Pushes, build_pushes, pushed
+from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.rules.heat_bath import Feature, HeatBath
 from swaysim.abm.threads import split
 
@@ -36,6 +40,7 @@ _KNOTS = (np.arange(0x7F80, dtype=np.uint32) << 16).view(np.float32).astype(floa
 # Most users have a small, whole k, for which each step's terms are summed beforehand.
 _WHOLE = 48
 _WHOLE_KNOTS = np.searchsorted(_KNOTS, np.arange(_WHOLE))
+_WIDEST = (0,) * MAX_LANES
 
 
 class Response(NamedTuple):
@@ -92,6 +97,21 @@ def _terms(rule: Response, up: np.uint64, k: Lanes, lanes: np.uint64) -> tuple[L
     return own, coupling
 
 
+@inlined
+def _draw_thresholds(
+    keys: np.ndarray, users: np.ndarray, linear: bool, like: Lanes, out: np.ndarray
+) -> None:
+    """The H above which each user takes +1. Eq. 3: a draw is under σ(H) if its logit is under H.
+
+    Several users share a vector here, so that a single run also fills the processor's lanes.
+    """
+    for place, user in enumerate(users):
+        store(out, place, uniform(keys, 0, user, like))
+    for row in range(SCRATCH // len(_WIDEST)):
+        draw = load(out, row, _WIDEST)
+        store(out, row, draw * 2 - 1 if linear else log_ratio(draw, 1 - draw))
+
+
 @kernel
 def _update(
     start: int,
@@ -107,26 +127,26 @@ def _update(
     baseline_u: np.ndarray,
     flips: np.ndarray,
 ) -> None:
-    zero = fill(0, like)
-    for i in users[start:stop]:
-        lanes = who[i]
-        if not lanes:
-            continue
-        k, norm, silenced, u = listen(feed, None, np.inf, i, zero)
-        if rule.needs_ties:
-            lanes &= pack(norm > 0)
-        if causal_share < 1:
-            u = load(baseline_u, i, zero) + (u - load(baseline_u, i, zero)) * causal_share
-            # A user who hears only added ties would keep their opinion in the baseline.
-            lanes &= pack(k > 0) | pack(uniform(keys, 1, i, zero) < causal_share)
-        if rule.linear:  # whoever would copy a silenced voice keeps their own spin
-            u += opinion(None, i, feed.up[i], zero) * (silenced / norm)
-        own, coupling = _terms(rule, feed.up[i], k, lanes)
-        field = pushed(pushes, i, own, coupling * u)
-        # Eq. 3: a draw lies under σ(H) if its logit lies under H. The logit need not wait for H.
-        draw = uniform(keys, 0, i, zero)
-        up = pack((draw * 2 - 1 if rule.linear else log(draw / (1 - draw))) < field)
-        flips[i] = (up ^ feed.up[i]) & lanes
+    zero, thresholds, tile = fill(0, like), scratch(), SCRATCH // len(like)
+    for at in range(start, stop, tile):
+        some = users[at : min(at + tile, stop)]
+        _draw_thresholds(keys, some, rule.linear, zero, thresholds)
+        for place, i in enumerate(some):
+            lanes = who[i]
+            if not lanes:
+                continue
+            k, norm, silenced, u = listen(feed, None, np.inf, i, zero)
+            if rule.needs_ties:
+                lanes &= pack(norm > 0)
+            if causal_share < 1:
+                u = load(baseline_u, i, zero) + (u - load(baseline_u, i, zero)) * causal_share
+                # A user who hears only added ties would keep their opinion in the baseline.
+                lanes &= pack(k > 0) | pack(uniform(keys, 1, i, zero) < causal_share)
+            if rule.linear:  # whoever would copy a silenced voice keeps their own spin
+                u += opinion(None, i, feed.up[i], zero) * (silenced / norm)
+            own, coupling = _terms(rule, feed.up[i], k, lanes)
+            up = pack(load(thresholds, place, zero) < pushed(pushes, i, own, coupling * u))
+            flips[i] = (up ^ feed.up[i]) & lanes
 
 
 def lane_coefficients(rule: HeatBath, world: "World") -> np.ndarray:

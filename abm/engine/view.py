@@ -127,7 +127,7 @@ class View:
 
         Only chunks that lose somebody are summed again. If none does, this is the same view.
         """
-        part = View(self.world, np.empty_like(who), np.empty_like(who))
+        part = View(self.world, np.empty_like(self.who), np.empty_like(self.who))
         sets = self.who, self.who_before, who, who if before is None else before
         changed = np.zeros(len(self._chunk_sums), bool)
         _narrow(self.world.active, *sets, part.who, part.who_before, changed)

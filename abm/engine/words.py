@@ -1,4 +1,4 @@
-"""Sets of users, one for each replicate: an array with a 64-bit word a user, bit r for lane r.
+"""Sets of users, one for each replicate: an array with an unsigned word a user, bit r for lane r.
 
 Such sets combine with `&`, `|` and `~` at the cost of a single replicate.
 """

@@ -12,14 +12,15 @@ from swaysim.abm.engine.following import mirrored_users
 from swaysim.abm.engine.layout import by_degree, spread_over, take_out
 from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.view import View
-from swaysim.abm.engine.words import ALL, MAX_LANES, checked, nobody, to_words
+from swaysim.abm.engine.words import ALL, MAX_LANES, checked, to_words
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import MAX_OPINION
 from swaysim.abm.rules.base import Rule
 
 Kept = TypeVar("Kept")
 
-WIDTHS = (4, 16, 64)  # kernels compile once for each width that is used
+# Kernels compile once for each width that is used. The state takes the narrowest word that holds it.
+WORDS: dict[int, Any] = {4: np.uint8, 16: np.uint16, 64: np.uint64}
 LASTING = 4  # steps for which a conversion must have held to count as lasting
 
 
@@ -82,19 +83,22 @@ class World:
             raise SwaysimError("Replicates count from 0, and follow_rate lies between 0 and 1.")
         self.dataset, self.rule, self.replicates = dataset, rule, replicates
         self.follow_rate, self.n_users = follow_rate, dataset.n_users
-        self.noise = Noise(int(seed), first, min(w for w in WIDTHS if w >= replicates))
+        self.noise = Noise(int(seed), first, min(w for w in WORDS if w >= replicates))
         self.everyone = ALL >> np.uint64(MAX_LANES - replicates)
         self.start = start
         self.first_x = dataset.starting_x(start).astype(np.float32)
-        self.free = (dataset.anchors == 0) * self.everyone
+        self.free = self._narrow((dataset.anchors == 0) * self.everyone)
         self._begin()
         self._attach(interventions)
 
+    def _narrow(self, words: np.ndarray) -> np.ndarray:
+        return words.astype(WORDS[self.noise.width], copy=False)
+
     def _begin(self) -> None:
         self.step, self.removes = self.start, False
-        self.up = (self.first_x > 0) * ALL
+        self.up = self._narrow((self.first_x > 0) * ALL)
         self.size = np.maximum(np.abs(self.first_x), 1e-30)[:, None]
-        self.mirrored = self.present_before = nobody(self.n_users)
+        self.mirrored = self.present_before = np.zeros_like(self.up)
         self.earlier = [self.up.copy()]  # the spins of the last few steps, latest first
         self.populations: dict[int, Any] = {}  # Mesa models that hold agents, by lane
         self._expelled: dict[int, np.uint64] = {}
@@ -148,12 +152,12 @@ class World:
 
     def _arrive(self) -> None:
         self.active = self.dataset.active(self.data_step)
-        self.present = np.empty(self.n_users, np.uint64)
+        self.present = np.empty_like(self.up)
         spread_over(self.dataset.spins[self.data_step], self.everyone, self.present)
 
     def _edit_network(self) -> None:
         for row, lanes in self._expelled.items():
-            self.present[row] &= ~lanes
+            self.present[row : row + 1] &= ~np.array([lanes])
         self.edits = Edits()
         for phase in ("join", "remove", "wire"):
             for action in self.actions:
@@ -177,7 +181,7 @@ class World:
         self.step += 1
         self._arrive()
         if self.follow_rate:  # before any edit, so that a fork at this step has the same ties
-            self.mirrored = mirrored_users(self)
+            self.mirrored = self._narrow(mirrored_users(self))
         self._edit_network()
 
     def followers(self, among: np.ndarray) -> list[tuple[np.ndarray, Rule]]:
@@ -186,7 +190,7 @@ class World:
             return [(among, self.rule)]
         parts = []
         for who, rule in [*reversed(self.edits.rules), (among, self.rule)]:
-            parts.append((among & who, rule))
+            parts.append((self._narrow(among & who), rule))
             among = among & ~who
         return [(who, rule) for who, rule in parts if who.any()]
 
@@ -206,7 +210,7 @@ class World:
     def expel(self, row: int, lanes: np.uint64) -> None:
         """Take one user out of these replicates for good."""
         self._expelled[row] = self._expelled.get(row, lanes) | lanes
-        self.present[row] &= ~lanes
+        self.present[row : row + 1] &= ~np.array([lanes])
         self.removes = True
 
     def own_opinions(self) -> None:

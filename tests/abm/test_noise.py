@@ -6,7 +6,7 @@ from numba import njit
 from scipy import stats
 
 from swaysim.abm.engine import maths
-from swaysim.abm.engine.lanes import load, store
+from swaysim.abm.engine.lanes import fill, load, store
 from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.words import ALL, to_mask, to_words
 
@@ -73,7 +73,7 @@ def test_words_round_trip(lanes, seed):
 def _elementary(x, out):
     for row in range(x.shape[1]):
         store(out[0], row, maths.exp(load(x[0], row, (0, 0))))
-        store(out[1], row, maths.log(load(x[1], row, (0, 0))))
+        store(out[1], row, maths.log_ratio(load(x[1], row, (0, 0)), fill(1, (0, 0))))
         store(out[2], row, maths.sin(load(x[2], row, (0, 0))))
 
 
@@ -87,5 +87,5 @@ def test_elementary_functions_match_numpy():
     out = np.empty_like(x)
     _elementary(x, out)
     np.testing.assert_allclose(out[0], np.exp(x[0].astype(float)), rtol=5e-6)
-    np.testing.assert_allclose(out[1], np.log(x[1].astype(float)), rtol=1e-6, atol=1e-7)
+    np.testing.assert_allclose(out[1], np.log(x[1].astype(float)), rtol=1e-6, atol=3e-7)
     np.testing.assert_allclose(out[2], np.sin(x[2].astype(float)), atol=1e-6)

@@ -4,9 +4,6 @@ import pytest
 
 import swaysim
 from swaysim.abm import registry
-from swaysim.abm.metrics import METRICS
-from swaysim.abm.rules.base import RULES
-from swaysim.scenarios.interventions.base import INTERVENTIONS
 
 PLUGIN = """
 import numpy as np
@@ -59,15 +56,8 @@ BOTS = {"kind": "bot_influx", "start": 2, "share": 0.2, "spin": -1}
 
 @pytest.fixture
 def plugin(tmp_path):
-    """The plugin's file. Whatever it registers is forgotten afterwards."""
-    file = tmp_path / "own.py"
-    file.write_text(PLUGIN)
-    known = [(names, set(names)) for names in (RULES, INTERVENTIONS, METRICS)]
-    yield file
-    registry.PLUGIN_FILES.clear()
-    for names, before in known:
-        for name in set(names) - before:
-            del names[name], names.modules[name.lower()]
+    (tmp_path / "own.py").write_text(PLUGIN)
+    return tmp_path / "own.py"
 
 
 @pytest.fixture(scope="module")
