@@ -87,6 +87,9 @@ class Ours:
         assert process.wait() == 0
         return time.perf_counter() - start, max(peaks.values()) / 1e6
 
+    def command_time(self, table, workers=CORES):
+        return min(self.command(table, workers)[0] for _ in range(2))
+
 
 def _watch(process, peaks):
     try:
@@ -103,8 +106,11 @@ def against_peers(ours, users, side, mesa_runs, scipy_cells):
     dataset = swaysim.synth("climate", users=users, seed=11).dataset
     dataset.save(folder)
     table, work = scenario(folder, side), f"{cells:,} cells × {REPLICATES}, {users:,} users"
-    ours.python(scenario(folder, 2), 1, 1)  # compiles the kernels, if need be
-    times = {"Python": ours.python(table), "command with report": ours.command(table)[0]}
+    ours.python(table, repeats=1)  # starts the workers, as is done for SciPy's pool
+    times = {
+        "Python, workers started": ours.python(table),
+        "command with report": ours.command(table)[0],
+    }
     peers = {f"SciPy pool, scaled from {scipy_cells} cells": (scipy_pool(folder, scipy_cells), 8)}
     if mesa_runs:
         seconds = mesa_batch(dataset, mesa_runs) * REPLICATES
@@ -124,7 +130,7 @@ def main(full):
     with tempfile.TemporaryDirectory() as scratch:
         ours = Ours(Path(scratch))
         table, work, times = against_peers(ours, 20_000, 10, mesa_runs=4, scipy_cells=20)
-        one_core = ours.python(table, 1), ours.command(table, 1)[0]
+        one_core = ours.python(table, 1), ours.command_time(table, 1)
         for (how, seconds), alone in zip(times.items(), one_core, strict=True):
             compare(f"{work}, {how}, two cores", seconds, "one core", alone, 1.7)
         larger = scenario(table["dataset"], 32)

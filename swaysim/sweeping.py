@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
+from swaysim.abm.threads import thread_count
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.sweeps.designs import first_cells
+from swaysim.scenarios.sweeps.processes import start_early
 from swaysim.scenarios.sweeps.spec import read_spec
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ def _prepare(
     changes: Mapping[str, Any] | None,
     workers: int | None,
     scheduler: Any,
+    dry_run: bool = False,
 ) -> tuple["Job", Any]:
     """The job and where it runs. What can be refused at once is, before anything is loaded."""
     if workers is not None and scheduler is not None:
@@ -41,6 +44,8 @@ def _prepare(
     from swaysim.scenarios.sweeps.inputs import open_inputs
 
     inputs = open_inputs(spec)
+    if scheduler is None and not dry_run:
+        start_early(min(workers or thread_count(), len(design)) - 1)
     from swaysim.scenarios.sweeps.job import Job
 
     job = Job(inputs, design, Path(out))
@@ -103,7 +108,7 @@ def estimate_sweep(
     scheduler: Any = None,
 ) -> "Estimate":
     """A dry run of `sweep`: its cells, time and disk. It times a few cells, and writes nothing."""
-    job, pool = _prepare(scenario, out, changes, workers, scheduler)
+    job, pool = _prepare(scenario, out, changes, workers, scheduler, dry_run=True)
     from swaysim.scenarios.sweeps.estimate import estimate
 
     job.open_folder()

@@ -1,37 +1,25 @@
 """Workers on this machine: this process, and one more for each further core.
 
-The others are started afresh, never forked, and do not import the user's script, so it needs no
-`__main__` guard. They take tasks once they are ready, so a small sweep never waits for them.
+The others take tasks once they are ready, so a small sweep never waits for them.
 """
 
-import math
-import os
-import pickle
-import subprocess
 import sys
 import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from queue import Empty, Queue
-from typing import Any, Self
+from typing import Self
 
 import numba
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.threads import thread_count
 from swaysim.scenarios.sweeps.job import Job
+from swaysim.scenarios.sweeps.processes import DEATH, Helper, borrow, give_back
 from swaysim.scenarios.sweeps.tasks import LIVES, Outcome, Stopped, Task, after_death
 from swaysim.scenarios.sweeps.worker import Worker
-
-# A process takes a second to start. Where users are many, nearly all time goes to kernels that
-# release the GIL, so a few threads do almost as well, and a short sweep starts no process at all.
-THREAD_USERS, THREAD_SECONDS, MOST_THREADS = 4000, 3.0, 3
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-_DEATH = (EOFError, OSError, ValueError, pickle.UnpicklingError)
 
 
 class LocalPool:
@@ -44,37 +32,29 @@ class LocalPool:
     """
 
     def __init__(self, job: Job, cores: int | None) -> None:
-        cores, plan = cores or thread_count(), job.plan
-        self.workers = min(cores, len(job.design) * -(-plan.scenario.replicates // MAX_LANES))
-        self._threads = max(min(cores, thread_count()) // self.workers, 1)
-        self._job, self._worker = job, Worker(job.inputs, self._check)
+        cores, batches = cores or thread_count(), -(-job.plan.scenario.replicates // MAX_LANES)
+        self.workers = min(cores, len(job.design) * batches)
+        self._job, self._threads = job, max(min(cores, thread_count()) // self.workers, 1)
         self._tasks: Queue[Task | None] = Queue()
         self._outcomes: Queue[Outcome | BaseException] = Queue()
-        self._processes: list[subprocess.Popen] = []
+        self._helpers: list[Helper] = []
         self._lock, self._over = threading.Lock(), False
 
     def __enter__(self) -> Self:
-        job = self._job
-        users = np.count_nonzero(job.plan.dataset.spins) / job.plan.dataset.n_steps
-        threads_will_do = users >= THREAD_USERS and not job.inputs.code
+        self._parcel = self._job.inputs.pack(shared_disk=True) if self.workers > 1 else b""
         self._limits = threadpool_limits(self._threads)
-        self._parcel = b""
-        for number in range(self.workers):
-            wait = THREAD_SECONDS * (threads_will_do and number < MOST_THREADS)
-            until = time.monotonic() + wait if number else math.inf
-            threading.Thread(target=self._serve, args=[until], daemon=True).start()
+        for serve in (self._serve_here, *[self._serve_apart] * (self.workers - 1)):
+            threading.Thread(target=self._guarded, args=[serve], daemon=True).start()
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: type | None, *_: object) -> None:
         with self._lock:
             self._over = True
-        for process in self._processes:
-            process.kill()
-        for process in self._processes:
-            process.wait()
-            for pipe in filter(None, (process.stdin, process.stdout)):
-                with suppress(OSError):
-                    pipe.close()
+        # The user's own code may be edited before the next sweep, so no helper may keep it.
+        if error or self._job.inputs.code:
+            for helper in self._helpers:
+                helper.end()
+        give_back(self._helpers)
         for _worker in range(self.workers):
             self._tasks.put(None)
         self._limits.restore_original_limits()
@@ -100,69 +80,53 @@ class LocalPool:
                     raise outcome
                 return outcome
 
+    def _guarded(self, serve: Callable[[], None]) -> None:
+        try:
+            serve()
+        except BaseException as error:
+            self._outcomes.put(error)
+
     def _check(self) -> None:
         if self._over:
             raise Stopped
 
-    def _serve(self, until: float) -> None:
-        """Run tasks in this process up to that time, and from then on in one of their own."""
-        try:
-            self._serve_here(until)
-            self._serve_apart()
-        except BaseException as error:
-            self._outcomes.put(error)
-
-    def _take(self) -> Task:
-        task = self._tasks.get()
-        if task is None:
-            raise Stopped
-        return task
-
-    def _serve_here(self, until: float) -> None:
+    def _serve_here(self) -> None:
         numba.set_num_threads(self._threads)  # holds for this thread only
-        while time.monotonic() < until:
-            self._outcomes.put(self._worker.run(self._take()))
+        worker = Worker(self._job.inputs, self._check)
+        while (task := self._tasks.get()) is not None:
+            self._outcomes.put(worker.run(task))
 
     def _serve_apart(self) -> None:
-        process = self._start()
-        while True:
-            attempts = [(self._take(), 0)]
-            while attempts:
-                task, deaths = attempts.pop()
-                try:
-                    self._outcomes.put(_ask(process, task))
-                except _DEATH:
-                    again, failure = after_death(task, deaths + 1)
-                    attempts += [(each, deaths + 1) for each in again]
-                    if failure:
-                        self._outcomes.put(failure)
-                    process = self._start()
-
-    def _start(self) -> subprocess.Popen:
-        """A new worker process, once it is ready."""
-        environment = os.environ | dict.fromkeys(_ONE_THREAD, "1")
-        environment |= {"NUMBA_NUM_THREADS": str(self._threads), "TQDM_DISABLE": "1"}
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        command = [sys.executable, "-P", "-m", "swaysim.scenarios.sweeps.helper"]
-        with self._lock:
-            self._parcel = self._parcel or self._job.inputs.pack(shared_disk=True)
-        for _ in range(LIVES):
+        """Feed one helper, and another whenever it dies."""
+        attempts: list[tuple[Task, int]] = []  # each with the deaths that it has caused
+        false_starts = 0
+        while false_starts < LIVES:
             with self._lock:
                 self._check()
-                process = subprocess.Popen(
-                    command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-                )
-                self._processes.append(process)
-            with suppress(*_DEATH):
-                if complaint := _ask(process, (self._parcel, self._job.design[0])):
-                    raise SwaysimError(f"{complaint}. Use one worker.")
-                return process
-        raise SwaysimError(
-            "Workers keep dying as they start. Use fewer, to leave them more memory."
-        )
+                self._helpers.append(helper := borrow())
+            with helper.turn, suppress(*DEATH):
+                false_starts += 1
+                greeting = self._parcel, self._job.design[0], self._threads, sys.path
+                if complaint := helper.ask(greeting):
+                    self._outcomes.put(SwaysimError(f"{complaint}. Use one worker."))
+                    return
+                false_starts = 0
+                self._feed(helper, attempts)
+                return
+            helper.end()
+        raise SwaysimError("Workers keep dying as they start. Use fewer, to give each more memory.")
 
-
-def _ask(process: Any, message: object) -> Any:
-    pickle.dump(message, process.stdin, protocol=5)
-    process.stdin.flush()
-    return pickle.load(process.stdout)
+    def _feed(self, helper: Helper, attempts: list[tuple[Task, int]]) -> None:
+        while True:
+            task, deaths = attempts.pop() if attempts else (self._tasks.get(), 0)
+            if task is None:
+                helper.ask(None)  # it drops its data
+                return
+            try:
+                self._outcomes.put(helper.ask(task))
+            except DEATH:
+                again, failure = after_death(task, deaths + 1)
+                attempts += [(each, deaths + 1) for each in again]
+                if failure:
+                    self._outcomes.put(failure)
+                raise

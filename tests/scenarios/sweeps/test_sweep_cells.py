@@ -1,7 +1,6 @@
 """A cell equals `run`, however the work is shared and wherever it is done."""
 
 import os
-import threading
 import time
 from collections import Counter
 
@@ -15,7 +14,7 @@ from hypothesis import strategies as st
 import swaysim
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.plan import make_plan
-from swaysim.scenarios.sweeps import local, side_by_side, tasks
+from swaysim.scenarios.sweeps import local, processes, side_by_side, tasks
 from swaysim.scenarios.sweeps.worker import Worker
 
 HUBS = {"kind": "hub_removal", "start": 5, "count": 4}
@@ -86,21 +85,25 @@ def test_later_tasks_go_on_from_the_kept_opening(make, quick, equals_run, monkey
     equals_run(quick(scenario), scenario)
 
 
-def test_threads_equal_run(make, quick, equals_run, monkeypatch):
-    threads, run = set(), Worker.run
-    both = threading.Barrier(2, timeout=100)
+def test_a_helper_serves_the_next_sweep_and_is_replaced_if_it_has_gone(
+    make, quick, equals_run, monkeypatch
+):
+    served, ask = [], processes.Helper.ask
 
-    def together(worker, task):
-        if threading.get_ident() not in threads:
-            threads.add(threading.get_ident())
-            both.wait()
-        return run(worker, task)
+    def noted(helper, message):
+        served.extend([helper] * isinstance(message, list))
+        return ask(helper, message)
 
-    monkeypatch.setattr(Worker, "run", together)
-    monkeypatch.setattr(local, "THREAD_USERS", 0)
-    scenario = make({"rule.beta": [1, 2, 3], "bots.start": [2, 4, 6]}, replicates=40)
-    equals_run(quick(scenario, workers=2), scenario)
-    assert len(threads) == 2
+    monkeypatch.setattr(processes.Helper, "ask", noted)
+    monkeypatch.setattr(local.LocalPool, "_serve_here", lambda pool: None)
+    helpers = []
+    for seed in (1, 2, 3):
+        scenario = make({"rule.beta": [1, 2, 3], "bots.start": [2, 4]}, seed=seed)
+        equals_run(quick(scenario, f"out{seed}", workers=2), scenario)
+        helpers.append(served[-1])
+        if seed > 1:
+            served[-1].process.kill()
+    assert helpers[0] is helpers[1] is not helpers[2]
 
 
 def test_dmodd_on_the_un_panel_equals_run(real_data, quick, equals_run):

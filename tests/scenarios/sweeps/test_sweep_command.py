@@ -192,7 +192,7 @@ def test_a_killed_worker_is_replaced(make, quick, same, tmp_path, monkeypatch, a
     deadly_metric(marks, lambda share, deaths: share == 0.2 and (always or not deaths))
     scenario = make({"bots.share": [0.1, 0.2, 0.3, 0.4]}, metrics=["deadly"])
     undisturbed = quick(scenario, "undisturbed")
-    monkeypatch.setattr(LocalPool, "_serve_here", lambda *_: None)  # all goes to helpers
+    monkeypatch.setattr(LocalPool, "_serve_here", lambda *_: None)  # all goes to the helper
     result = quick(scenario, workers=2)
     assert len(list(marks.iterdir())) == (3 if always else 1)
     if always:
