@@ -17,21 +17,25 @@ import swaysim
 
 LAPTOP = {"width": 1440, "height": 800}
 PEER = [sys.executable, str(Path(__file__).with_name("live_peer.py"))]
-PEER_FRAMES = 8
+PEER_FRAMES = 15
+UNLIMITED = ["--disable-frame-rate-limit", "--disable-gpu-vsync"]
 GRAPH = {"graph": "barabasi_albert", "n": 5000, "m": 2}
 
 # Resolves to the mean seconds between changes of an attribute, from the first to the last.
-COUNT_FRAMES = """([selector, attribute, frames]) => {
+COUNT_FRAMES = """([selector, attribute, frames, button]) => {
   const times = [];
   let last = document.querySelector(selector).getAttribute(attribute);
-  window.counted = new Promise((resolve) => new MutationObserver((_, observer) => {
-    const now = document.querySelector(selector).getAttribute(attribute);
-    if (now !== last) times.push(performance.now());
+  const {promise, resolve, reject} = Promise.withResolvers();
+  window.counted = promise;
+  setTimeout(reject, 60000, "too few frames in a minute");
+  new MutationObserver((_, observer) => {
+    const now = document.querySelector(selector)?.getAttribute(attribute) || last;
+    if (now === last) return;
     last = now;
-    if (times.length < frames) return;
+    if (times.push(performance.now()) < frames) return button?.click();
     observer.disconnect();
     resolve((times.at(-1) - times[0]) / (frames - 1) / 1000);
-  }).observe(document.body, {subtree: true, attributeFilter: [attribute]}));
+  }).observe(document.body, {subtree: true, childList: true, attributeFilter: [attribute]});
 }"""
 
 
@@ -64,11 +68,18 @@ def our_frame(browser, scenario):
 
 
 def peer_frame(browser, scenario):
-    with server(scenario, command=PEER) as app, browser.new_context(viewport=LAPTOP) as context:
+    """Seconds a frame, with Step pressed as soon as each one shows: Play would add its pause."""
+    with (
+        server(scenario, command=PEER) as app,
+        browser.new_context(viewport=LAPTOP) as context,
+    ):
         page = open_tab(context, app.url, ready="img.widget-image")
-        page.evaluate(COUNT_FRAMES, ["img.widget-image", "src", PEER_FRAMES])
-        page.get_by_role("button", name="▶").click()
-        return page.evaluate("window.counted")
+        step = page.get_by_role("button", name="Step").element_handle()
+        page.evaluate(COUNT_FRAMES, ["img.widget-image", "src", PEER_FRAMES, step])
+        step.click()
+        seconds = page.evaluate("window.counted")
+        page.get_by_text(f"Step: {PEER_FRAMES}", exact=True).wait_for()
+        return seconds
 
 
 def memory(browser, scenario):
@@ -90,19 +101,24 @@ def memory(browser, scenario):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+    with tempfile.TemporaryDirectory() as folder:
         small = write_scenario(folder, "climate, 5,000 users", {"dataset.users": 5000})
         rule = {"model": "M4", "h": 0.0, "beta": 2.7, "lambda_k": 0.95}
         graph = write_scenario(folder, "5,000 users at once", {"dataset": GRAPH, "rule": rule})
         full = write_scenario(folder, "climate, 165,000 users", {"dataset.users": 165_000})
-        ours = {scenario: our_frame(browser, scenario) for scenario in (small, graph, full)}
-        for scenario in (small, graph):
-            theirs = peer_frame(browser, scenario)
-            compare(f"A frame, {scenario.stem}", ours[scenario], "SolaraViz", theirs, 20)
-        compare(f"A frame, {full.stem}", ours[full], "itself at 5,000", ours[small], 0.34)
-        users = 165_000 if "--full" in sys.argv else 20_000
-        long = {"dataset.users": users, "steps": 1001}
-        memory(browser, write_scenario(folder, f"{users:,} users", long))
+        with chromium() as browser:
+            ours = {scenario: our_frame(browser, scenario) for scenario in (small, graph, full)}
+            peers = {scenario: peer_frame(browser, scenario) for scenario in (small, graph)}
+            users = 165_000 if "--full" in sys.argv else 20_000
+            long = {"dataset.users": users, "steps": 1001}
+            memory(browser, write_scenario(folder, f"{users:,} users", long))
+        print("With Chromium's limit of 60 frames a second lifted:")
+        with chromium(*UNLIMITED) as browser:
+            free = {scenario: our_frame(browser, scenario) for scenario in ours}
+    for times, screen in ((ours, "60 Hz"), (free, "no frame limit")):
+        for scenario, theirs in peers.items():
+            compare(f"A frame, {scenario.stem}, {screen}", times[scenario], "SolaraViz", theirs, 20)
+        compare(f"A frame, {full.stem}, {screen}", times[full], "at 5,000", times[small], 0.34)
 
 
 if __name__ == "__main__":

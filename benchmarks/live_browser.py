@@ -28,13 +28,13 @@ def server(*arguments, command=LIVE):
 
 
 @contextmanager
-def chromium():
+def chromium(*more_flags):
     """A browser that can resolve no name, and so reaches nothing but 127.0.0.1."""
     from playwright.sync_api import sync_playwright
 
     flags = ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*flags, *more_flags])
 
 
 def open_tab(context, url, ready=".sw-app[data-step]"):

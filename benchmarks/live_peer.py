@@ -1,7 +1,7 @@
 """The peer of benchmarks/live.py: Mesa's stock SolaraViz, drawing a scenario's network.
 
-It is given every advantage: one fixed step's graph, positions worked out beforehand, no plots, no
-pause between frames, and a step that only flips a few agents.
+It is given every advantage: one fixed step's graph, positions worked out beforehand, no plots,
+and a step that only flips a few agents.
 """
 
 import sys
@@ -47,7 +47,7 @@ def main(scenario):
     space = make_space_component(portray, layout_alg=lambda graph, **_: positions)
 
     def page():
-        viz = SolaraViz(Flipping(graph), components=[(space, 0)], play_interval=1)
+        viz = SolaraViz(Flipping(graph), components=[(space, 0)])
         return solara.AppLayout(children=[viz])
 
     serve(listen(port=0), page, browser=False)

@@ -1,10 +1,12 @@
 """The live app, from Python."""
 
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
+import swaysim
 from swaysim.scenarios.files import ScenarioLike, load_scenario
+from swaysim.scenarios.scenario import Scenario
 from swaysim.viz.live.address import LOOPBACK, listen
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 def live_widget(
     scenario: "ScenarioLike | LiveSession" = "demo",
     panels: Sequence[str] | None = None,
-    height: str = "760px",
+    height: str = "840px",
 ) -> "LiveWidget":
     """The live app as a notebook widget. Its `session` gives the run to Python.
 
@@ -37,7 +39,7 @@ def live(
     host: str = LOOPBACK,
     browser: bool = True,
     mesa: bool = False,
-) -> "LiveWidget | None":
+) -> Any:
     """Serve the live app until Ctrl-C. In a notebook, return it as a widget instead.
 
     Args:
@@ -49,26 +51,28 @@ def live(
     """
     checked = load_scenario(scenario)
     if "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
-        return live_widget(checked)
+        return swaysim.MesaApp(checked) if mesa else live_widget(checked)
     with listen(host, port) as listener:
-        from swaysim.scenarios.live.session import LiveSession
-
-        first = LiveSession(checked)  # refuses what could not run, before a page is opened
-        first.seek(1)  # the kernels load now, and not at the first click
+        make_page = (_mesa_pages if mesa else _live_pages)(checked)
         from swaysim.viz.live.server import serve
 
-        if mesa:
-            import solara
-
-            from swaysim.viz.live.mesa_page import MesaApp
-
-            first.plan.model()
-            opened = first.plan.scenario
-            serve(listener, lambda: solara.AppLayout(children=[MesaApp(opened)]), browser)
-        else:
-            from swaysim.viz.live.components import LiveApp
-
-            scene = first.scene
-            del first
-            serve(listener, lambda: LiveApp(LiveSession(checked, scene), height="100vh"), browser)
+        serve(listener, make_page, browser)
     return None
+
+
+def _live_pages(scenario: Scenario) -> Callable[[], Any]:
+    """Refuse what could not run, and load the kernels, before any page is opened."""
+    first = swaysim.LiveSession(scenario)
+    first.seek(1)
+    scene, app = first.scene, swaysim.LiveApp
+    return lambda: app(swaysim.LiveSession(scenario, scene), height="100vh")
+
+
+def _mesa_pages(scenario: Scenario) -> Callable[[], Any]:
+    dataset = swaysim.model(scenario).dataset
+    import solara
+
+    from swaysim.viz.live.mesa_page import MesaApp
+
+    opened = scenario.model_copy(update={"dataset": dataset})
+    return lambda: solara.AppLayout(children=[MesaApp(opened)])

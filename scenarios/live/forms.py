@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -58,7 +57,7 @@ def _fields(table: dict, tables: dict, prefix: str = "") -> Iterator[Field]:
             continue
         choices = tuple(map(str, only.get("enum", _REGISTRIES.get(key, ()))))
         types: dict[Any, Any] = {"boolean": "flag", "string": "text", "array": "list"}
-        default = entry.get("default")
+        default = None if key == "targets.by" else entry.get("default")  # each kind has its own
         yield Field(
             key,
             " ".join(entry.get("description", "").replace("`", "").split()),
@@ -88,7 +87,6 @@ def _placed(field: Field, kind: str) -> Field:
     )
 
 
-@cache
 def form(kind: type[Intervention]) -> tuple[Field, ...]:
     """The fields of an intervention. The keys of an inner table are dotted, as in `targets.by`."""
     schema = kind.model_json_schema()

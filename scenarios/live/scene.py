@@ -52,7 +52,7 @@ class Scene:
         self.crowd = int(np.count_nonzero(dataset.spins, axis=1).max())
         self.dense = self.crowd > MAX_POINTS
         sizes = np.abs(thinned(dataset.x[dataset.spins != 0]))
-        self.typical, widest = np.quantile(sizes, [0.5, 0.999]) if len(sizes) else (1.0, 1.0)
+        self.typical, widest = map(float, np.quantile(sizes if len(sizes) else 1, [0.5, 0.999]))
         self.edges = np.linspace(-1, 1, BINS + 1) * 1.15 * widest
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 

@@ -27,7 +27,7 @@ def use_widget(make: Callable[[], Any], dependencies: list[object]) -> Any:
 def LiveApp(
     scenario: ScenarioLike | LiveSession = "demo",
     panels: Sequence[str] = PANELS,
-    height: str = "760px",
+    height: str = "840px",
 ) -> solara.Element:
     """The live app. Given a scenario, each tab gets a run of its own.
 

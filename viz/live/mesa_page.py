@@ -1,12 +1,11 @@
 """The model in Mesa's stock SolaraViz."""
 
+import warnings
 from typing import Any
 
 import anywidget
 import solara
 import traitlets
-from mesa.visualization import Slider, SolaraViz, make_plot_component
-from mesa.visualization.utils import update_counter
 
 from swaysim.abm.agents.model import OpinionModel
 from swaysim.scenarios.files import ScenarioLike
@@ -18,12 +17,17 @@ from swaysim.viz.live import messages
 from swaysim.viz.live.components import use_widget
 from swaysim.viz.live.widget import STYLE, script
 
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".*found despite early return")  # Solara, on Mesa's own code
+    from mesa.visualization import Slider, SolaraViz, make_plot_component
+    from mesa.visualization.utils import update_counter
+
 
 class _NetworkWidget(anywidget.AnyWidget):
     _esm = script("dom", "raster", "network", "alone")
     _css = STYLE
-    map = traitlets.List().tag(sync=True)
-    frame = traitlets.List().tag(sync=True)
+    map: Any = traitlets.List().tag(sync=True)
+    frame: Any = traitlets.List().tag(sync=True)
 
 
 @solara.component

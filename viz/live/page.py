@@ -9,8 +9,8 @@ served: Callable[[], solara.Element] = solara.Div  # set by `serve`, and called 
 
 @solara.component
 def Layout(children: Sequence[solara.Element] = ()) -> solara.Element:
-    """No frame around the page."""
-    return solara.Div(children=list(children))
+    """No frame around the page, and no scrollbar unless it needs one."""
+    return solara.Div(children=[solara.Style("html { overflow: auto !important }"), *children])
 
 
 @solara.component

@@ -1,5 +1,6 @@
 """Solara's server, kept to this machine."""
 
+import logging
 import warnings
 import webbrowser
 from collections.abc import Callable
@@ -18,8 +19,7 @@ from starlette.staticfiles import StaticFiles
 from swaysim.viz.live import page
 from swaysim.viz.live.address import OwnPagesOnly, url_of
 
-# Solara's advice on embedding in other sites, and on Mesa's own code: a user can act on neither.
-warnings.filterwarnings("ignore", "Cookies with samesite|.*mesa.visualization.*found despite")
+warnings.filterwarnings("ignore", "Cookies with samesite")  # advice on embedding in other sites
 
 
 class _Server(uvicorn.Server):
@@ -28,6 +28,10 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket] | None = None) -> None:
         await super().startup(sockets)
         self.on_start()
+
+    async def shutdown(self, sockets: list[socket] | None = None) -> None:
+        logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)  # tabs are cut off on purpose
+        await super().shutdown(sockets)
 
 
 def _application() -> Any:

@@ -51,7 +51,7 @@ class LiveWidget(anywidget.AnyWidget):
     height = traitlets.Unicode().tag(sync=True)
 
     def __init__(
-        self, session: LiveSession, panels: Sequence[str] = PANELS, height: str = "760px"
+        self, session: LiveSession, panels: Sequence[str] = PANELS, height: str = "840px"
     ) -> None:
         for panel in panels:
             if panel not in PANELS:

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from typing import Literal
 
 import pytest
 from hypothesis import given, settings
@@ -28,6 +29,24 @@ def test_each_form_offers_every_key_and_works_as_it_opens(session, kind):
     session.seek(5)
     effects = session.effects()
     assert effects[effects["step"] > 2]["effect"].any()
+
+
+def test_a_plugin_gets_a_form_from_its_schema(session):
+    class FlipEveryone(swaysim.Intervention):
+        kind: Literal["flip_everyone"] = "flip_everyone"
+        really: bool
+
+        def act(self, course):
+            course.world.flip(course.audience(self.really))
+
+    try:
+        (own,) = (field for field in form(FlipEveryone) if field.section == "what")
+        assert (own.key, own.type, own.required) == ("really", "flag", True)
+        submit(session, "flip_everyone", {"really": "true"})
+        session.seek(1)
+        assert "lowers" in session.sentence or "raises" in session.sentence
+    finally:
+        del INTERVENTIONS["flip_everyone"]
 
 
 def test_typed_text_is_read_as_a_scenario_file_would_be():

@@ -14,7 +14,7 @@ function accountCard(link) {
     if (!account) return;
     const observed = account.observed.slice(0, setup.labels.length);
     const values = [...observed, ...account.arms.flat(), constants.edges[0], constants.edges.at(-1)];
-    const axes = new Axes(canvas, [0, link.last], roundRange(values, 1e-9), { left: 34 });
+    const axes = new Axes(canvas, [0, link.last], [Math.min(...values), Math.max(...values)], { left: 34 });
     axes.yAxis(brief);
     axes.time(state);
     account.arms.forEach((x, i) => {
@@ -51,7 +51,7 @@ function accountCard(link) {
   };
 }
 
-function networkPanel(link, complain) {
+function networkPanel(link, run) {
   const { state } = link, account = accountCard(link), note = h("p.note");
   const network = new Network((row) => link.look({ row }));
   const buttons = VIEWS.map(([view, label, title]) =>
@@ -60,9 +60,8 @@ function networkPanel(link, complain) {
     placeholder: "Find an id", "aria-label": "Find an account by id or @handle",
     async onchange() {
       if (!search.value.trim()) return;
-      const { result, error } = await link.act({ do: "find", text: search.value.trim() });
-      if (error) complain(error);
-      else link.look({ row: result.row });
+      const { result } = await run({ do: "find", text: search.value.trim() });
+      if (result) link.look({ row: result.row });
     },
   });
   network.stage.append(note, account.element);

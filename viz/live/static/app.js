@@ -22,13 +22,14 @@ function render({ model, el }) {
   function build() {
     const makers = {
       header: headerPanel, sidebar: sidebarPanel, histogram: histogramPanel, charts: chartsPanel,
-      timeline: timelinePanel, network: () => networkPanel(link, complain),
+      timeline: timelinePanel, network: networkPanel,
     };
     const made = Object.fromEntries(model.get("panels").map((name) => [name, makers[name](link, run)]));
     const of = (...names) => names.filter((name) => made[name]).map((name) => made[name].element);
     const middle = of("network", "histogram");
     const main = [...of("sidebar"), middle.length > 0 && h(".column", {}, middle), ...of("charts")];
-    fill(root, [of("header"), notices, h(".main", {}, main), of("timeline"), toast]);
+    const full = made.sidebar && made.charts && middle.length > 0;
+    fill(root, [of("header"), notices, h(full ? ".main.full" : ".main", {}, main), of("timeline"), toast]);
     return Object.values(made);
   }
 

@@ -114,7 +114,7 @@ class Axes {
       this.box(from, this.top, this.right - from, height, "#0000000a");
     }
     for (const { start } of setup.interventions)
-      this.line(2, (i) => [start, this.yRange[i]], "#b58900", { width: 1, dash: [2, 3] });
+      this.line(2, (i) => [start, this.yRange[i]], START, { width: 1, dash: [2, 3] });
     this.box(Math.round(this.x(frame.step)), this.top, 1, height, "#1a1a1a55");
   }
 }

@@ -35,7 +35,10 @@ function timeChart(link, name, title, unit, format) {
     // With many arms, the first chart's legend serves all three.
     (name === "magnetization" || state.setup.arms.length <= 2) && armKeys(state.setup, first),
     observed().length > 0 && legendKey("dashes", INK, "Observed"),
-    first > 0 && state.setup.arms.length > 1 && legendKey("block", `${armColour(1)}44`, "95% of replicates"),
+    ...(first > 0 && state.setup.arms.length > 1 ? [
+      legendKey("block", `${armColour(1)}44`, "95% of replicates"),
+      legendKey("start", START, "A start"),
+    ] : []),
   ]);
   return { ...card, setup };
 }
@@ -44,7 +47,7 @@ function chartsPanel(link) {
   const sentence = h("p.sentence");
   const charts = [
     timeChart(link, "magnetization", "Magnetization", "mean spin", brief),
-    timeChart(link, "effect", "Effect", "arm − baseline, in mean spin", brief),
+    timeChart(link, "effect", "Effect", "on the mean spin", brief),
     timeChart(link, "flip_rate", "Flip rate", "% a step", percent),
   ];
   return {

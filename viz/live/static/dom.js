@@ -2,14 +2,14 @@
 // Text reaches the page only as text nodes, so that users' names and ids stay text.
 
 const NEGATIVE = [213, 94, 0], POSITIVE = [0, 114, 178], NEUTRAL = [190, 195, 202];
-const INK = "#1a1a1a", QUIET = "#5f6670", GRID = "#eceef1", GOLD = "#f0c419";
+const INK = "#1a1a1a", QUIET = "#5f6670", GRID = "#eceef1", GOLD = "#f0c419", START = "#b58900";
 const ARM_COLOURS = ["#7c8591", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255"];
 const FONT = '11px -apple-system, "Segoe UI", Roboto, Arial, sans-serif';
 
 const rgb = (colour) => `rgb(${colour.join()})`;
 const armColour = (index) => ARM_COLOURS[index && 1 + ((index - 1) % (ARM_COLOURS.length - 1))];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const whole = (value) => Math.round(value).toLocaleString("en");
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 const minus = (text) => text.replace(/^-/, "−");
 const brief = (value) => minus(String(+value.toPrecision(3)));
 const words = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");
@@ -64,6 +64,7 @@ class Surface {
       this.ratio = Math.min(devicePixelRatio, 2);
       this.canvas.width = Math.round(this.width * this.ratio);
       this.canvas.height = Math.round(this.height * this.ratio);
+      this.context.font = FONT; // not at each frame, where it would force the page's styles anew
       this.draw();
     }).observe(this.element);
     document.fonts.load(FONT).then(() => this.draw());
@@ -75,7 +76,6 @@ class Surface {
     context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     context.fillStyle = "#fff";
     context.fillRect(0, 0, this.width + 1, this.height + 1);
-    context.font = FONT;
     this.paint(context, this);
   }
 }

@@ -17,7 +17,7 @@ function labelled(label, input, help = "") {
 
 function formField({ key, help, type, choices, initial, required, default: unset }) {
   const options = type === "flag" ? ["false", "true"] : choices;
-  const shown = (text) => (options.length === 2 && SIDES[text]) || text || "–";
+  const shown = (text) => (options.length === 2 && SIDES[text]) || text || "default";
   const input = options.length
     ? h("select", { name: key },
       !required && h("option", { value: "" }, shown(unset)),
