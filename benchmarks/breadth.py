@@ -95,7 +95,7 @@ def main(full, sizes):
                 for name in ("retweets.csv", "anchors.csv")
             )
             measure("conover-2010", commands(None, seed, *files, WEEKLY), False, 2)
-        for name in PEER_BENCHMARKS.split() * full:
+        for name in PEER_BENCHMARKS * full:
             subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=False)
 
 

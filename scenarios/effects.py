@@ -28,13 +28,17 @@ def spread(values: np.ndarray) -> Row:
     return {"effect": mean, "low": low, "high": high, "mc_error": error}
 
 
+def with_exits(row: Row) -> Row:
+    """An arm's series, with the part of each change in magnetization that is due to exits."""
+    change = np.diff(row["magnetization"], axis=0, prepend=np.nan)
+    return row | {"change_by_exits": change - sum(row[name] for name in TURNOVER)}
+
+
 def trajectory_table(series: Series, first: int = 0) -> pd.DataFrame:
     """A row for each arm, replicate and step."""
     tables = []
     for arm, row in series.arms.items():
-        change = np.diff(row["magnetization"], axis=0, prepend=np.nan)
-        exits = change - sum(row[name] for name in TURNOVER)
-        table = long_table(row | {"change_by_exits": exits}, first)
+        table = long_table(with_exits(row), first)
         table.insert(0, "arm", arm)
         tables.append(table)
     return pd.concat(tables, ignore_index=True)

@@ -19,7 +19,7 @@ from swaysim.abm.rules.base import Rule
 
 Kept = TypeVar("Kept")
 
-# Kernels compile once for each width that is used. The state takes the narrowest word that holds it.
+# Kernels compile once for each width in use. The state takes the narrowest word that holds it.
 WORDS: dict[int, Any] = {4: np.uint8, 16: np.uint16, 64: np.uint64}
 LASTING = 4  # steps for which a conversion must have held to count as lasting
 

@@ -1,18 +1,18 @@
 """The `anchors` command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from swaysim.abm.errors import SwaysimError
-from swaysim.calibration.reading import MAX_BAD
 from swaysim.cli import log_options as log
 
 app = typer.Typer()
 
 
 @app.command()
+@log.with_reading_options
 def anchors(
     files: log.Files,
     out: Annotated[
@@ -20,16 +20,7 @@ def anchors(
     ] = None,
     communities: Annotated[int, typer.Option(help="How many communities to list.")] = 6,
     top: Annotated[int, typer.Option(help="How many accounts to list from each.")] = 15,
-    source: log.Source = None,
-    target: log.Target = None,
-    time: log.Time = None,
-    weight: log.Weight = None,
-    tweet: log.Tweet = None,
-    dates: log.Dates = None,
-    since: log.Since = None,
-    until: log.Until = None,
-    exclude: log.Exclude = None,
-    max_bad: log.MaxBad = MAX_BAD,
+    **options: Any,
 ) -> None:
     """List each community's most retweeted accounts, to label as anchors."""
     if out is not None and out.exists():
@@ -41,16 +32,7 @@ def anchors(
         files,
         communities=communities,
         top=top,
-        source=source,
-        target=target,
-        time=time,
-        weight=weight,
-        tweet=tweet,
-        dates=dates,
-        since=since,
-        until=until,
-        exclude=exclude,
-        max_bad=max_bad,
+        **options,
     )
     for (community, size), rows in table.groupby(["community", "size"]):
         shown = rows.drop(columns=["stance", "community", "size"])

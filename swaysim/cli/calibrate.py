@@ -11,9 +11,8 @@ from typer import Option
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.registry import load_plugin
 from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
-from swaysim.calibration.reading import MAX_BAD
 from swaysim.cli import log_options as log
-from swaysim.cli.data import Directed, Folder, Positive, with_readout_options
+from swaysim.cli.data import Directed, Folder, Positive
 
 app = typer.Typer()
 
@@ -102,7 +101,8 @@ def calibrate(
 
 
 @app.command()
-@with_readout_options
+@log.with_readout_options
+@log.with_reading_options
 def robustness(
     files: log.Files,
     anchors: Annotated[Path, Option(metavar="FILE", help="Users of known stance: user,stance.")],
@@ -112,18 +112,8 @@ def robustness(
     min_weight: Annotated[Several, _to_try("N|median", "thresholds", MIN_WEIGHTS)] = None,
     min_windows: Annotated[int, Option(help="Keep users with a tie in this many windows.")] = 5,
     positive: Positive = None,
-    source: log.Source = None,
-    target: log.Target = None,
-    time: log.Time = None,
-    weight: log.Weight = None,
-    tweet: log.Tweet = None,
-    dates: log.Dates = None,
-    since: log.Since = None,
-    until: log.Until = None,
-    exclude: log.Exclude = None,
-    max_bad: log.MaxBad = MAX_BAD,
     directed: Directed = False,
-    **readout: Any,
+    **options: Any,
 ) -> None:
     """Import and fit a log under several windows, steps and thresholds, and compare them."""
     from swaysim import analysis
@@ -137,17 +127,7 @@ def robustness(
         min_weights=_items(min_weight or MIN_WEIGHTS),
         min_windows=min_windows,
         positive=positive,
-        source=source,
-        target=target,
-        time=time,
-        weight=weight,
-        tweet=tweet,
-        dates=dates,
-        since=since,
-        until=until,
-        exclude=exclude,
-        max_bad=max_bad,
         directed=directed,
-        **readout,
+        **options,
     )
     _say([*result.notices, *result.findings], out / "report.html")

@@ -1,8 +1,5 @@
 """The `import`, `info`, `export` and `fetch` commands."""
 
-from collections.abc import Callable
-from dataclasses import fields
-from inspect import Parameter, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 from swaysim.abm.errors import SwaysimError
-from swaysim.calibration.opinions.settings import ReadoutSettings
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.cli import log_options as log
 
@@ -29,22 +25,9 @@ Directed = Annotated[
 ]
 
 
-def with_readout_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command's `**options` a flag for each field of `ReadoutSettings`."""
-    *parameters, _ = signature(command).parameters.values()
-    for setting in fields(ReadoutSettings):
-        choices = "|".join(setting.metadata.get("choices", ())) or None
-        option = Option(setting.default, help=setting.metadata["help"], metavar=choices)
-        parameters.append(
-            Parameter(setting.name, Parameter.KEYWORD_ONLY, default=option, annotation=setting.type)
-        )
-    vars(command)["__signature__"] = signature(command).replace(parameters=parameters)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
-
-
 @importing.command("log")
-@with_readout_options
+@log.with_readout_options
+@log.with_reading_options
 def import_log(
     files: log.Files,
     out: Out,
@@ -52,16 +35,6 @@ def import_log(
         Path | None, Option(metavar="FILE", help="Users of known stance: user,stance.  [required]")
     ] = None,
     positive: Positive = None,
-    source: log.Source = None,
-    target: log.Target = None,
-    time: log.Time = None,
-    weight: log.Weight = None,
-    tweet: log.Tweet = None,
-    dates: log.Dates = None,
-    since: log.Since = None,
-    until: log.Until = None,
-    exclude: log.Exclude = None,
-    max_bad: log.MaxBad = MAX_BAD,
     window: Annotated[
         str, Option(metavar="LENGTH", help="Such as 21d or 12h, a plain number, or all.")
     ] = "21d",
@@ -89,16 +62,6 @@ def import_log(
         anchors,
         out,
         positive=positive,
-        source=source,
-        target=target,
-        time=time,
-        weight=weight,
-        tweet=tweet,
-        dates=dates,
-        since=since,
-        until=until,
-        exclude=exclude,
-        max_bad=max_bad,
         window=window,
         step=step,
         min_weight=min_weight,
