@@ -109,7 +109,7 @@ def against_peers(ours, users, side, mesa_runs, scipy_cells):
     ours.python(table, repeats=1)  # starts the workers, as is done for SciPy's pool
     times = {
         "Python, workers started": ours.python(table),
-        "command with report": ours.command(table)[0],
+        "command with report": ours.command_time(table),
     }
     peers = {f"SciPy pool, scaled from {scipy_cells} cells": (scipy_pool(folder, scipy_cells), 8)}
     if mesa_runs:
