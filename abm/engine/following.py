@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from swaysim.abm.engine.words import ALL
-
 if TYPE_CHECKING:
     from swaysim.abm.engine.world import World
 
@@ -18,10 +16,11 @@ if TYPE_CHECKING:
 def mirrored_users(world: "World") -> np.ndarray:
     """Who hears their recorded ties mirrored at this step."""
     observed, before = world.dataset.spins[[world.data_step, min(world.step - 1, world.data_step)]]
+    every_lane = ~world.up.dtype.type(0)
     # Where the observed spin changed, so did the recorded ties. Mirroring the new ones would turn
     # each passing misreading into a push toward the other camp.
-    mirrored = world.mirrored & (observed == before) * ALL
-    differs = world.up ^ (observed > 0) * ALL
+    mirrored = world.mirrored & (observed == before) * every_lane
+    differs = world.up ^ (observed > 0) * every_lane
     # The rate is measured from the step of a flip onward, so ties never move within that step.
     settled = ~(world.up ^ world.up_before)
     behind = (differs ^ mirrored) & settled & world.present
