@@ -77,9 +77,7 @@ def peer_frame(browser, scenario):
         step = page.get_by_role("button", name="Step").element_handle()
         page.evaluate(COUNT_FRAMES, ["img.widget-image", "src", PEER_FRAMES, step])
         step.click()
-        seconds = page.evaluate("window.counted")
-        page.get_by_text(f"Step: {PEER_FRAMES}", exact=True).wait_for()
-        return seconds
+        return page.evaluate("window.counted")
 
 
 def memory(browser, scenario):

@@ -11,7 +11,7 @@ from swaysim.abm.agents.model import OpinionModel
 from swaysim.scenarios.files import ScenarioLike
 from swaysim.scenarios.live.scene import Scene
 from swaysim.scenarios.live.snapshot import Snapshot
-from swaysim.scenarios.plan import make_plan
+from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
 from swaysim.viz.live import messages
 from swaysim.viz.live.components import use_widget
@@ -40,6 +40,25 @@ def NetworkView(model: OpinionModel) -> solara.Element:
     return solara.Div(children=[widget])
 
 
+def _resettable(plan: Plan) -> OpinionModel:
+    """Reset calls the model's class with plain values only, so this class holds the rest."""
+    held: dict[str, Any] = {
+        "interventions": plan.acting(next(iter(plan.arms), BASELINE)),
+        "rng": plan.scenario.seed,
+        "n_steps": plan.steps,
+        "follow_rate": plan.follow_rate,
+        "metrics": plan.scenario.all_metrics,
+    }
+
+    class PlannedModel(OpinionModel):
+        def __init__(self, scenario: object = None, **kwargs: Any) -> None:
+            # `scenario` is Mesa's own object, which SolaraViz hands in.
+            super().__init__(plan.dataset, plan.rule, **held | kwargs)
+
+    plan.model()  # refuses what one replicate alone cannot run
+    return PlannedModel()
+
+
 @solara.component
 def MesaApp(scenario: ScenarioLike = "demo", model_params: Any = None) -> solara.Element:
     """One replicate of a scenario's first arm in `SolaraViz`, with the network and two plots.
@@ -50,17 +69,9 @@ def MesaApp(scenario: ScenarioLike = "demo", model_params: Any = None) -> solara
             They take effect at Reset.
     """
     plan = solara.use_memo(lambda: make_plan(scenario), [scenario])
-    model = solara.use_memo(plan.model, [plan])
-    parameters = {
-        "dataset": plan.dataset,
-        "rule": plan.rule,
-        "interventions": plan.acting(next(iter(plan.arms), BASELINE)),
-        "rng": plan.scenario.seed,
-        "n_steps": plan.steps,
-        "follow_rate": plan.follow_rate,
-        "metrics": plan.scenario.all_metrics,
-        "replicate": Slider("Replicate", 0, 0, max(plan.scenario.replicates - 1, 1), 1),
-    }
+    model = solara.use_memo(lambda: _resettable(plan), [plan])
+    last = max(plan.scenario.replicates - 1, 1)
+    parameters = {"replicate": Slider("Replicate", 0, 0, last, 1)}
     plots = map(make_plot_component, ("magnetization", "flip_rate"))
     return SolaraViz(
         model,

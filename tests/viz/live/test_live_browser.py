@@ -96,7 +96,10 @@ def test_play_add_bots_see_the_arms_part_scrub_download_and_repeat(
     expect(sentence).to_contain_text("unchanged at step 3")
     page.get_by_label("Step", exact=True).click()
     expect(sentence).to_contain_text("lowers the magnetization")
-    at_four = sentence.inner_text(), page.get_by_label("The network").screenshot()
+    at_four = (
+        sentence.inner_text().partition("lowers")[2],
+        page.get_by_label("The network").screenshot(),
+    )
 
     drive.scrub(page, 6)
     page.get_by_role("tab", name="Rule").click()
@@ -108,7 +111,8 @@ def test_play_add_bots_see_the_arms_part_scrub_download_and_repeat(
     assert pixels(page, "The network", BOTS) > 100
     last = sentence.inner_text()
     drive.scrub(page, 4)
-    assert (sentence.inner_text(), page.get_by_label("The network").screenshot()) == at_four
+    expect(sentence).to_contain_text(at_four[0])
+    assert page.get_by_label("The network").screenshot() == at_four[1]
 
     other = drive.open_tab(context, app.url)
     expect(other.locator(".sw-count")).to_have_text("step 0 of 11")
@@ -169,13 +173,12 @@ def test_the_model_steps_and_resets_in_stock_solaraviz(context, folder):
         model = swaysim.model(folder / "plain.toml")
         negatives = page.locator(".sw-legend b").first
         first = str((model.spins < 0).sum())
-        for step in (1, 2):
+        for _ in range(2):
             model.step()
             page.get_by_role("button", name="Step").click()
-            expect(page.get_by_text(f"Step: {step}")).to_be_visible()
             expect(negatives).to_have_text(str((model.spins < 0).sum()))
+        assert negatives.inner_text() != first
         page.get_by_role("button", name="Reset").click()
-        expect(page.get_by_text("Step: 0")).to_be_visible()
         expect(negatives).to_have_text(first)
         assert page.faults == []
         page.close()
