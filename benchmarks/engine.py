@@ -56,7 +56,7 @@ def main(users, seed):
         many = best_of(lambda: swaysim.run({"dataset": dataset, "rule": M4}).trajectories, 5)
         one = best_of(lambda: swaysim.OpinionModel(dataset, M4, rng=0).run_model(), 5)
         print(
-            f"{on}: {64 * updates / many / 1e6:,.0f} M updates/s, and {updates / one / 1e6:,.0f} in one run"
+            f"{on}: {64 * updates / many / 1e6:,.0f} M updates/s; {updates / one / 1e6:.0f} alone"
         )
         if "GRAPH_TOOL_PYTHON" in os.environ:
             theirs = graph_tool_seconds(dataset, threads)

@@ -15,6 +15,7 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic._internal._model_construction import ModelMetaclass
 
 from swaysim.abm.errors import SwaysimError, suggest
 
@@ -56,7 +57,7 @@ Location = Annotated[
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class _Refusing(type(BaseModel)):  # type: ignore[misc]
+class _Refusing(ModelMetaclass):
     """Makes a value that is built in Python fail as one in a file does."""
 
     def __call__(cls, /, **keys: Any) -> Any:

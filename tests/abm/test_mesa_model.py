@@ -14,7 +14,7 @@ def model(climate):
 
 
 def test_agents_are_the_users_who_are_present(model, climate):
-    assert isinstance(model, mesa.Model) and isinstance(model.agents, mesa.agent.AgentSet)
+    assert isinstance(model, mesa.Model) and type(model.agents) is type(mesa.Model().agents)
     for step in range(12):
         assert sorted(model.agents.get("unique_id")) == np.flatnonzero(climate.spins[step]).tolist()
         assert model.agents.agg("spin", np.mean) == pytest.approx(model.magnetization)

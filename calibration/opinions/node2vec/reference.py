@@ -17,7 +17,7 @@ def embed(window: Window, settings: ReadoutSettings) -> np.ndarray:
     if find_spec("node2vec") is None:
         raise SwaysimError(
             "--backend node2vec needs the node2vec package, which holds NumPy below 2. In an "
-            "environment of its own, run: pip install 'swaysim[node2vec]'"
+            "environment of its own, run this in swaysim's checkout: pip install '.[node2vec]'"
         )
     from networkx import from_scipy_sparse_array
     from node2vec import Node2Vec
