@@ -21,12 +21,10 @@ def ishigami(x1, x2, x3):
     return np.sin(x1) + 7 * np.sin(x2) ** 2 + 0.1 * x3**4 * np.sin(x1)
 
 
-@swaysim.numpy_rule
 def to_ishigami(view, x1=0.0, x2=0.0, x3=0.0):
     return np.full(view.x.shape, ishigami(x1, x2, x3))
 
 
-@swaysim.numpy_rule
 def to_dose(view, dose=0.0, noise=0.0):
     """Everybody's x becomes the dose, plus one normal draw for each replicate."""
     return np.full(view.x.shape, dose) + noise * view.normal()[0]
@@ -96,6 +94,7 @@ def test_samples_treat_whole_numbers_and_lists_evenly(make):
     ("samples", "error"), [(32, 0.3), pytest.param(2048, 0.02, marks=pytest.mark.slow)]
 )
 def test_sobol_indices_of_ishigamis_function(quick, pair, samples, error):
+    swaysim.numpy_rule(to_ishigami)
     ranges = {f"rule.x{n}": {"from": -np.pi, "to": np.pi} for n in (1, 2, 3)}
     options = {"design": "sobol", "metric": "mean_x"}
     scenario = pair | {"rule": "to_ishigami", "sweep": ranges | options | {"samples": samples // 2}}
@@ -143,6 +142,7 @@ def test_m1_orders_at_beta_2_on_a_complete_graph(quick):
 
 
 def test_a_search_finds_a_known_dose_and_its_intervals(quick, pair):
+    swaysim.numpy_rule(to_dose)
     sweep = {"design": "search", "metric": "mean_x", "level": 1.0, "tolerance": 0.001}
     sweep |= {"rule.dose": {"from": 0, "to": 3}, "rule.noise": [0.2, 0.0]}
     result = quick(pair | {"rule": "to_dose", "replicates": 64, "sweep": sweep})
