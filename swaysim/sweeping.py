@@ -36,7 +36,9 @@ def _prepare(
     if workers is not None and not 1 <= workers <= MOST_WORKERS:
         raise SwaysimError(f"workers must lie between 1 and {MOST_WORKERS:,}, not {workers}.")
     if scheduler is not None and find_spec("distributed") is None:
-        raise SwaysimError('A scheduler needs Dask: pip install "swaysim[cluster]".')
+        raise SwaysimError(
+            'A scheduler needs Dask. In the swaysim checkout: pip install ".[cluster]"'
+        )
     spec = read_spec(load_scenario(scenario, changes))
     for key in set(changes or ()) & set(spec.keys):
         raise SwaysimError(f"{key} is swept, so setting it changes nothing. Set sweep.{key}=[...].")

@@ -41,7 +41,9 @@ def latin_hypercube(samples: int, keys: int, seed: int) -> np.ndarray:
 def unit_problem(keys: int) -> dict[str, Any]:
     """The unit cube, as SALib describes it."""
     if find_spec("SALib") is None:
-        raise SwaysimError('A Sobol design needs SALib: pip install "swaysim[sensitivity]".')
+        raise SwaysimError(
+            'A Sobol design needs SALib. In the swaysim checkout: pip install ".[sensitivity]"'
+        )
     return {"num_vars": keys, "names": list(map(str, range(keys))), "bounds": [[0, 1]] * keys}
 
 
