@@ -39,14 +39,11 @@ def test_a_plugin_gets_a_form_from_its_schema(session):
         def act(self, course):
             course.world.flip(course.audience(self.really))
 
-    try:
-        (own,) = (field for field in form(FlipEveryone) if field.section == "what")
-        assert (own.key, own.type, own.required) == ("really", "flag", True)
-        submit(session, "flip_everyone", {"really": "true"})
-        session.seek(1)
-        assert "lowers" in session.sentence or "raises" in session.sentence
-    finally:
-        del INTERVENTIONS["flip_everyone"]
+    (own,) = (field for field in form(FlipEveryone) if field.section == "what")
+    assert (own.key, own.type, own.required) == ("really", "flag", True)
+    submit(session, "flip_everyone", {"really": "true"})
+    session.seek(1)
+    assert "lowers" in session.sentence or "raises" in session.sentence
 
 
 def test_typed_text_is_read_as_a_scenario_file_would_be():
