@@ -26,6 +26,7 @@ from swaysim.scenarios.sweeps.sensitivity import sensitivity_table
 from swaysim.scenarios.sweeps.side_by_side import room
 from swaysim.scenarios.sweeps.spec import Cell, Spec
 from swaysim.scenarios.sweeps.tables import Summaries, cell_table, outcome_table
+from swaysim.scenarios.sweeps.zero_reach import zero_reach_notices
 from swaysim.scenarios.wording import notices
 
 TRIED_PLANS = 200  # if this many cells from all over the design are refused, so is the sweep
@@ -159,6 +160,7 @@ class Job:
         if len(found) > MOST_NOTICES:
             more = len(found) - MOST_NOTICES
             found[MOST_NOTICES:] = [f"`run` on a single cell gives its own notices: {more:,} more."]
+        found += zero_reach_notices(self.spec, self.cells, self.parts.misses)
         if self.errors:
             first = min(self.errors)
             found.append(

@@ -20,6 +20,7 @@ from swaysim.scenarios.sweeps import records
 from swaysim.scenarios.sweeps.tasks import Span
 
 RESULTS, STATE = "results", "state"
+PART = re.compile(r"part-\d{5,}\.parquet")  # and not a copy that someone left beside it
 FIRST_MERGE = 2.0  # seconds. Each later wait is as long as all before it, so files stay few.
 MERGE_BYTES = 250_000_000
 GROUP_ROWS = 150_000
@@ -62,11 +63,13 @@ class Parts:
     Attributes:
         done: The replicates that are saved, by the cell's number.
         damaged: The names of result files that were missing or changed. Their cells run again.
+        misses: The interventions that reached nobody, as the fields of `zero_reach.Miss`.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.damaged = folder, list[str]()
         self.done: dict[int, list[Span]] = defaultdict(list)
+        self.misses: list[Any] = []
         self._ledgers: dict[Path, Path] = {}  # with the results of each
         self._pending: list[Path] = []
         self._facts = records.merged_facts([])
@@ -105,13 +108,15 @@ class Parts:
     def _note(self, facts: dict[str, Any]) -> None:
         for number, first, count in facts["pieces"]:
             self.done[number].append((first, count))
-        self._facts = records.merged_facts([self._facts, facts]) | {"pieces": []}
+        merged = records.merged_facts([self._facts, facts])
+        self.misses += merged["misses"]
+        self._facts = merged | {"pieces": [], "misses": []}
 
     def clear_leftovers(self) -> None:
         """Remove what a killed sweep left half done, and damaged files."""
         kept = {*self._ledgers, *self._ledgers.values(), *self._pending}
         results = (self.folder / RESULTS).glob("part-*.parquet")
-        ours = [file for file in results if re.fullmatch(r"part-\d{5,}", file.stem)]
+        ours = [file for file in results if PART.fullmatch(file.name)]
         for file in {*self._named("ledger"), *self._named("task"), *ours} - kept:
             file.unlink()
 

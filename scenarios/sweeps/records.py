@@ -14,8 +14,8 @@ class Record(NamedTuple):
     """Results of some pieces.
 
     Attributes:
-        facts: `pieces` (each a cell's number, a first replicate and a count), `notices` and
-            `about_people`.
+        facts: `pieces` (each a cell's number, a first replicate and a count), `notices`,
+            `misses` (see `zero_reach.Miss`) and `about_people`.
         finals: A row for each cell, arm and replicate, with the last value of each metric, and
             its paired difference from the baseline as `effect METRIC`.
         trajectories: As `run` gives them, with `cell`.
@@ -46,6 +46,7 @@ def merged_facts(all_facts: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "pieces": [piece for facts in all_facts for piece in facts["pieces"]],
         "notices": list(dict.fromkeys(text for facts in all_facts for text in facts["notices"])),
+        "misses": [miss for facts in all_facts for miss in facts.get("misses", ())],
         "about_people": all(facts["about_people"] for facts in all_facts),
     }
 

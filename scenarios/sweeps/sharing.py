@@ -1,13 +1,14 @@
 """Which of a task's cells share a run, and dealing its measurements back out to them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from swaysim.scenarios.effects import trajectory_table
+from swaysim.abm.engine.world import World
+from swaysim.scenarios.effects import with_exits
 from swaysim.scenarios.files import as_table
 from swaysim.scenarios.paired import Series
 from swaysim.scenarios.plan import Plan
@@ -17,6 +18,7 @@ from swaysim.scenarios.sweeps.records import Record
 from swaysim.scenarios.sweeps.side_by_side import common_part, room
 from swaysim.scenarios.sweeps.spec import baseline_of
 from swaysim.scenarios.sweeps.tasks import Piece
+from swaysim.scenarios.sweeps.zero_reach import Miss, missed
 from swaysim.scenarios.wording import notices
 
 
@@ -90,7 +92,7 @@ def runs(inputs: Inputs, families: list[Family]) -> list[list[Family]]:
     return found
 
 
-def deal_out(families: list[Family], series: Series) -> Record:
+def deal_out(families: list[Family], series: Series, worlds: Mapping[str, World]) -> Record:
     """Each cell's rows of a run in which these families lay side by side."""
     members = [member for family in families for member in family.members]
     (_, _, first, count), plan = members[0]
@@ -106,9 +108,11 @@ def deal_out(families: list[Family], series: Series) -> Record:
         cell = np.array(numbers)[block]
         return {"cell": cell, "arm": pa.array(arms).take(block), "replicate": replicate}
 
-    trajectories, shared = keys(plan.steps), trajectory_table(series)
-    for name in shared.columns.difference(list(trajectories), sort=False):
-        trajectories[name] = shared[name].to_numpy().reshape(-1, plan.steps)[lanes].ravel()
+    trajectories = keys(plan.steps) | {"step": np.tile(np.arange(plan.steps), len(lanes))}
+    rows = list(map(with_exits, series.arms.values()))
+    for name in rows[0]:
+        trajectories[name] = np.hstack([row[name] for row in rows]).T[lanes].ravel()
+    trajectories["active"] = trajectories["active"].astype(np.int64)
 
     finals, baseline = keys(1), series.arms[BASELINE]
     last = np.flatnonzero(baseline["active"].any(axis=1)).max(initial=0)  # with anybody present
@@ -120,6 +124,11 @@ def deal_out(families: list[Family], series: Series) -> Record:
     facts = {
         "pieces": [(member.piece.number, first, count) for member in members],
         "notices": [text for member in members for text in notices(member.plan)],
+        "misses": [
+            Miss(number, first, count, arm, *miss)
+            for slot, number, arm, source in blocks
+            for miss in missed(worlds[source], slice(slot * count, (slot + 1) * count))
+        ],
         "about_people": all(member.plan.about_people for member in members),
     }
     return Record(facts, pa.table(finals), pa.table(trajectories))

@@ -77,19 +77,21 @@ class Worker:
     def _attempt(self, families: list[Family], outcome: Outcome) -> list[Record]:
         members = [member for family in families for member in family.members]
         try:
-            return [deal_out(families, self._simulate(families))]
+            return [deal_out(families, *self._simulate(families))]
         except Exception as error:
             if len(members) == 1:
                 outcome.errors[members[0].piece.number] = _reason(error)
                 return []
         return [found for each in members for found in self._attempt(gather([each]), outcome)]
 
-    def _simulate(self, families: list[Family]) -> Series:
+    def _simulate(self, families: list[Family]) -> tuple[Series, dict[str, World]]:
+        """What was measured, and each arm's world at the last step."""
         plans, piece = [family.plan for family in families], families[0].members[0].piece
         plan, span = _with_arms(plans[0], families[0].arms), (piece.first, piece.replicates)
         start = min(map(plan.first_step, plan.arms), default=0)
         if start == 0:
-            return record(Lockstep(plan, baseline=baseline_world(plans, *span)), self.each_step)
+            arms = Lockstep(plan, baseline=baseline_world(plans, *span))
+            return record(arms, self.each_step), arms.worlds
         opening, baselines = self._opening, [family.baseline for family in families]
         if opening is None or opening.baselines != baselines or opening.world.step > start:
             world = baseline_world(plans, *span)
@@ -102,7 +104,7 @@ class Worker:
             dict.fromkeys(plan.pairs, opening.series.differences[_UNTOUCHED, BASELINE]),
         )
         arms = Lockstep(plan, baseline=opening.world.fork(plan.acting(BASELINE)))
-        return Series.join([before, record(arms, self.each_step)], axis=0)
+        return Series.join([before, record(arms, self.each_step)], axis=0), arms.worlds
 
 
 def _reason(error: Exception) -> str:

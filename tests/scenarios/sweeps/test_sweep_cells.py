@@ -259,3 +259,19 @@ def test_gaps_are_what_is_not_done(done, replicates):
     missing = [r for first, count in gaps for r in range(first, first + count)]
     assert missing == [r for r in range(replicates) if r // 10 not in done]
     assert all(count <= 64 for _, count in gaps)
+
+
+@pytest.mark.parametrize("replicates", [6, 70])
+def test_cells_with_zero_reach_are_counted(make, quick, replicates):
+    sweep = {"shock.share": [0, 1e-5, 0.2], "shock.when.above": [-2, 2], "rule.beta": [1, 3]}
+    scenario = make(sweep, interventions=[SHOCK | {"when": {"above": 0}}], replicates=replicates)
+    for _also_from_the_folder in range(2):
+        said = [text for text in quick(scenario).notices if "zero reach" in text]
+        assert said == [
+            f"“shock” had zero reach in {cells} of the 12 cells, such as shock.share = 1e-05, "
+            f"shock.when.above = {level}, rule.beta = 1: {reason}."
+            for cells, level, reason in [
+                (2, -2, "its dose came to nobody"),
+                (4, 2, "its trigger never fired"),
+            ]
+        ]
