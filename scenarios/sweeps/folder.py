@@ -25,22 +25,31 @@ from swaysim.scenarios.sweeps.parts import STATE, draft, holds_results
 
 FORMAT = 1
 HEADER = "sweep.json"
-_SHOWN = re.compile(r"(cells|sensitivity|doses)\.csv|report\.html|figures/sweep-[\w-]+\.(svg|png)")
+_SHOWN = re.compile(
+    r"(cells|sensitivity|doses)\.csv|report\.html"
+    r"|figures/sweep-(response-[123]|map|dose|sensitivity)\.(svg|png)"
+)
 _FIX = "Put it back as it was, or choose another output folder."
 
 
 def check_folder(folder: Path) -> None:
     """Refuse a folder that is neither new, empty nor a sweep's, or whose tables were edited."""
-    if (folder / HEADER).is_file():
-        _, checksums = read_manifest(folder) or ("", {})
-        for name, known in checksums.items():
-            file = folder / name
-            if _SHOWN.fullmatch(name) and file.is_file() and checksum(file) != known:
-                raise SwaysimError(f"'{file}' was edited, and would be lost. Move it elsewhere.")
+    if (folder / HEADER).is_file() and ((folder / STATE).is_dir() or holds_results(folder)):
+        read_header(folder)
+        if manifest := read_manifest(folder):
+            _check_shown(folder, manifest[1])
     elif holds_results(folder):
         raise SwaysimError(f"'{folder / HEADER}' is missing. {_FIX}")
     elif not _barely_begun(folder):
         check_writable(folder, "sweep")
+
+
+def _check_shown(folder: Path, checksums: Mapping[str, str]) -> None:
+    for file in [*folder.glob("*"), *folder.glob("figures/*")]:
+        name = file.relative_to(folder).as_posix()
+        if _SHOWN.fullmatch(name) and file.is_file() and checksum(file) != checksums.get(name):
+            how = "edited" if name in checksums else "not written by swaysim"
+            raise SwaysimError(f"'{file}' was {how}, and would be lost. Move it elsewhere.")
 
 
 def _barely_begun(folder: Path) -> bool:

@@ -13,7 +13,7 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest, verify
 from swaysim.abm.files.tables import write_csv
 from swaysim.scenarios.sweeps.folder import read_header
-from swaysim.scenarios.sweeps.parts import RESULTS, STATE
+from swaysim.scenarios.sweeps.parts import PART, RESULTS, STATE
 from swaysim.scenarios.sweeps.records import joined
 
 _TABLES = ("cells", "sensitivity", "doses")
@@ -51,7 +51,9 @@ class Sweep:
     def trajectories(self, cells: int | Iterable[int] | None = None) -> pd.DataFrame:
         """What `run` gives as `trajectories`, with `cell`: for these cells, or for all of them."""
         _, checksums = read_manifest(self.folder) or ("", {})
-        files = [name for name in checksums if name.startswith(f"{RESULTS}/part-")]
+        files = [
+            n for n in checksums if Path(n).parent == Path(RESULTS) and PART.fullmatch(Path(n).name)
+        ]
         verify(self.folder, "sweep", files)
         chosen = self.cells.set_index("cell")["replicates"]
         if cells is not None:

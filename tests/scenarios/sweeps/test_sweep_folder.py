@@ -205,3 +205,25 @@ def test_a_sweep_of_format_1_opens():
     assert list(means) == pytest.approx(list(result.cells["magnetization_treated"]))
     assert result.cells["effect"][0] == 0 > result.cells["effect"][1]
     assert set(parts.Parts(folder).done) == {0, 1}
+
+
+def test_files_that_a_user_adds_are_neither_lost_nor_read(make, quick):
+    first = quick(make(GRID))
+    folder, rows = first.folder, len(first.trajectories())
+    (folder / "figures").mkdir()
+    (mine := folder / "figures" / "sweep-final.png").write_text("mine")
+    shutil.copy(folder / "results/part-00000.parquet", folder / "results/part-00000 copy.parquet")
+    for _ in range(2):
+        assert len(quick(make(GRID)).trajectories()) == rows
+    assert mine.read_text() == "mine"
+    (folder / "doses.csv").write_text("mine")
+    with pytest.raises(SwaysimError, match=r"doses\.csv' was not written by swaysim"):
+        quick(make(GRID))
+
+
+def test_another_tools_sweep_json_is_left_alone(make, quick, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "sweep.json").write_text('{"method": "grid"}')
+    with pytest.raises(SwaysimError, match="files that swaysim did not write"):
+        quick(make(GRID))
+    assert [file.name for file in (tmp_path / "out").iterdir()] == ["sweep.json"]
