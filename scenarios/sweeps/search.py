@@ -110,7 +110,9 @@ def dose_table(spec: Spec, outcomes: "pd.DataFrame") -> "pd.DataFrame":
     import pandas as pd
 
     others, rows = [key for key in spec.keys if key != dose_axis(spec).key], []
+    # As in `outcomes`, where a key that mixes dates and numbers is all text.
+    shown = dict(zip(outcomes["labels"], outcomes[spec.keys].to_dict("records"), strict=True))
     for cell, found in crossings(spec, outcomes):
-        values = {key: spec.named(cell)[key] for key in others}
+        values = {key: shown[cell][key] for key in others}
         rows.append(values | {name: crossing.dose for name, crossing in found.items()})
     return pd.DataFrame(rows, columns=[*others, "dose", "low", "high", "mc_low", "mc_high"])

@@ -58,8 +58,8 @@ class Summaries:
 
 
 def _column(labels: Sequence[Label]) -> pd.Series:
-    """Labels as numbers if all of them are, and else as text."""
-    mixed = len({isinstance(name, str) for name in labels}) > 1
+    """Labels as they are if all are of one kind, and else as text."""
+    mixed = len({(isinstance(name, str), isinstance(name, bool)) for name in labels}) > 1
     return pd.Series(list(map(str, labels)) if mixed else labels)
 
 

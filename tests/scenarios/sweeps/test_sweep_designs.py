@@ -183,3 +183,13 @@ def test_a_search_for_the_latest_start_closes_in_past_failed_cells(make, quick):
     sweep = {"design": "search", "effect": -0.001, "bots.start": {"from": 48, "to": 0}}
     result = quick(make(sweep), changes={"bots.share": 1})
     assert result.doses["dose"][0] == 8  # from the last step, 9, nobody has time to move
+
+
+@pytest.mark.parametrize(
+    "mixed", [{"bots.start": ["2019-01-15", 4]}, {"bots.targets.newcomers": [True, 2]}]
+)
+def test_values_of_mixed_kinds_are_shown_as_text(make, quick, mixed):
+    ((key, values),) = mixed.items()
+    search = {"design": "search", "effect": -0.9, "bots.count": {"from": 0, "to": 2}}
+    result = swaysim.load_sweep(quick(make(search | mixed)).folder)
+    assert list(result.doses[key]) == list(result.cells[key].unique()) == list(map(str, values))
