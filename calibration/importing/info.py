@@ -67,6 +67,9 @@ def info(dataset: Dataset | Location) -> Info:
             f"{dataset.n_users:,} users, {dataset.n_steps:,} step{'s' * (dataset.n_steps > 1)} "
             f"from {first} to {last}, made from {origin}{named}"
         ),
+        "Columns": ", ".join(
+            f"{role} {name!r}" for role, name in sorted(settings.get("columns", {}).items())
+        ),
         "Ties": f"{steps['ties'].mean():,.0f} a step, {'' if dataset.directed else 'un'}directed"
         + ", the same at every step" * settings.get("static", False),
         "Stances": stances

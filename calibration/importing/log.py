@@ -17,7 +17,12 @@ from swaysim.abm.data.network import Network
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.files.folders import Location, check_writable
 from swaysim.abm.progress import progress
-from swaysim.calibration.importing.anchoring import doubt_anchors, match_anchors, match_labels
+from swaysim.calibration.importing.anchoring import (
+    doubt_anchors,
+    doubt_direction,
+    match_anchors,
+    match_labels,
+)
 from swaysim.calibration.importing.losses import check_losses
 from swaysim.calibration.importing.threshold import (
     MinWeight,
@@ -133,6 +138,7 @@ def import_log(
     doubts = doubt_anchors(opinions.doubtful, log.accounts)
     warnings = (
         *opinions.warnings,
+        *doubt_direction(log, anchoring.spins),
         *doubts,
         *losses,
         *anchoring.warnings,

@@ -12,6 +12,10 @@ from swaysim.calibration.reading.faults import listing, quote
 from swaysim.calibration.reading.numbers import read_numbers
 from swaysim.calibration.reading.stances import order_sides, read_words, stance_word
 
+# What surveys write for "don't know" or "refused", with either sign. So is any small negative.
+_CODES = (8, 9, 66, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999)
+_ENOUGH_ROWS = 50  # in fewer, a gap in the values may be chance
+
 
 @dataclass(frozen=True, eq=False)
 class Opinions:
@@ -50,6 +54,8 @@ def _from_numbers(
         sides = order_sides([stance_word(low), stance_word(high)], positive)
         sign = 1 if sides[1] == stance_word(high) else -1
         return Opinions(np.where(np.isnan(x), np.nan, np.where(x == high, sign, -sign)), sides)
+    if neutral is None or stance_word(neutral) != "0":
+        _refuse_false_opinions(seen, file)
     if positive is not None:
         raise SwaysimError("--positive is for a panel with two opinions. Leave it out.")
     if neutral is None:
@@ -66,6 +72,26 @@ def _from_numbers(
     if not np.isfinite(middle):
         raise SwaysimError(f"--neutral must be a number, like the opinions, not '{neutral}'.")
     return Opinions(x - middle)
+
+
+def _refuse_false_opinions(seen: np.ndarray, file: str) -> None:
+    """Row numbers, which R calls `X`, and missing-value codes past the widest gap in a scale."""
+    if len(seen) < _ENOUGH_ROWS or np.any(seen % 1):
+        return
+    if np.all(np.diff(seen) == 1):
+        raise SwaysimError(f"The opinions in {file} count its rows. Choose them with --opinion.")
+    values = np.unique(seen)
+    gaps = np.diff(values)
+    if len(values) < 3 or values[0] == -values[-1] or np.sum(gaps == gaps.max()) > 1:
+        return
+    below, above = np.split(values, [gaps.argmax() + 1])
+    codes, scale = (below, above) if np.median(seen) > below[-1] else (above, below)
+    if np.all(np.isin(np.abs(codes), _CODES) | ((codes < 0) & (codes >= -9) & (codes < scale[0]))):
+        raise SwaysimError(
+            f"The opinions in {file} run from {scale[0]:g} to {scale[-1]:g}, apart from "
+            f"{listing(map(stance_word, codes))}, as surveys code a missing answer. Leave such "
+            "cells empty. If they are opinions, centre the scale on 0 and give --neutral 0."
+        )
 
 
 def _from_words(

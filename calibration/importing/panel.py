@@ -24,6 +24,8 @@ from swaysim.calibration.reading.ids import look_alikes, read_ids, used_ids
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of, read_table
 from swaysim.calibration.reading.stances import StanceTable
 
+_FIRST_YEAR = 1000  # smaller times look just like weights
+
 
 def import_panel(
     panel: Table,
@@ -92,6 +94,8 @@ def import_panel(
         layout = EDGES.choose(source=source, target=target, time=edge_time, weight=weight)
         alike = f"{plain(block.headings.get('time', 'time'))} {EDGES.names['time']}"
         table = read_table(edges, replace(layout, names={**EDGES.names, "time": alike}))
+        if edge_time is None and not clock.dated and grid.first < _FIRST_YEAR:
+            _refuse_third_column(table)
         ties = read_ties(table, Clock(clock.dated, dates or clock.settled), grid, ids, max_bad)
         warnings += ties.warnings
         ids, users = ties.ids, ties.panel_rows[users]
@@ -107,6 +111,8 @@ def import_panel(
     if len(empty := np.flatnonzero(np.isnan(x).all(axis=1))):
         periods = listing(map(timeline.label, empty.tolist()))
         warnings.append(f"No opinions for {periods}. No transition crosses an empty step.")
+    if not values.min() < 0 < values.max():
+        warnings.append("No two opinions lie on opposite sides. Is --neutral the scale's middle?")
     if grid.steps == 1:
         warnings.append("There is one step only, so no rule can be fitted.")
 
@@ -165,6 +171,16 @@ def from_frames(
     if directed is None:
         directed = getattr(edges, "attrs", {}).get("directed", False)
     return import_panel(opinions, edges, anchors=anchors, directed=bool(directed), neutral=0)
+
+
+def _refuse_third_column(ties: Block) -> None:
+    """SNAP writes `source target time`, and NetworkX `source target weight`."""
+    unnamed = all(map(str.isdecimal, ties.headings.values()))
+    if unnamed and ties.columns.keys() == {"source", "target", "time"}:
+        raise SwaysimError(
+            f"{ties.faults.name} has no header with the usual names, so its third column could "
+            "hold steps or weights. Add --edge-time 3 or --weight 3."
+        )
 
 
 def _refuse_conflict(block: Block, at: np.intp, cells: np.ndarray) -> NoReturn:

@@ -27,6 +27,7 @@ class Layout:
         required: The roles that must be there.
         positions: The roles in a file without a header, by its number of columns.
         flags: The option that chooses a role's column, where there is one.
+        rivals: Roles for which two usual names may hold different things, so the user must choose.
         untimed: What to add if a time column is missing.
         chosen: Columns that the user chose, by name or by position from 1.
     """
@@ -36,6 +37,7 @@ class Layout:
     required: tuple[str, ...]
     positions: Mapping[int, tuple[str, ...]]
     flags: Mapping[str, str] = field(default_factory=dict)
+    rivals: tuple[str, ...] = ()
     untimed: str = ""
     chosen: Mapping[str, Column] = field(default_factory=dict)
 
@@ -68,9 +70,18 @@ class Layout:
         found = {role: self._chosen(role, header, file) for role in self.chosen}
         export = "retweeted" in self.names and plain(self.names["retweeted"]) in cells
         for role, names in {**self.names, **(TWEET_TABLE if export else {})}.items():
-            name = next((name for name in map(plain, names.split()) if name in cells), None)
-            if role in found or name is None:
+            usual = [name for name in map(plain, names.split()) if name in cells]
+            if role in found or not usual:
                 continue
+            name, *others = usual
+            # `export` writes the spin beside x.
+            others = [at for at in others if at != "spin" and cells.index(at) not in found.values()]
+            if others and role in self.rivals:
+                either = listing(header[cells.index(at)] for at in (name, *others))
+                raise SwaysimError(
+                    f"The {role} in {file} could be any of the columns {either}. "
+                    f"Choose one with {self.flags[role]}."
+                )
             if cells.count(name) > 1 and role in self.required:
                 twice = header[cells.index(name)]
                 raise SwaysimError(f"{file} has two columns called '{twice}'. Rename one.")
@@ -105,6 +116,13 @@ class Layout:
             raise SwaysimError(
                 f"{file} has {width} columns and no header, so it is unclear which holds the ids. "
                 f"Put one id on each line, or head their column '{self.required[0]}'."
+            )
+        untimed_ties = self.required == ("source", "target")
+        if untimed_ties and width > max(self.positions) and not (usual or self.chosen):
+            raise SwaysimError(
+                f"{file} has {width} columns and no header with the usual names. Head them with "
+                "source, target, weight and time, or give positions such as --source 1 --weight 3. "
+                "An adjacency matrix must first become a row for each tie."
             )
         chosen = {role: self._chosen(role, [""] * width, file) for role in self.chosen}
         roles = usual or self.positions.get(width, self.positions[min(self.positions)][:2])
@@ -144,7 +162,8 @@ class Layout:
         return found
 
 
-_USER = "user id user_id account node name handle screen_name username"
+_WEIGHT = "weight count"
+_USER = "user user_id id account node name handle screen_name username"
 _SOURCE = "retweeter source retweeter_id source_id src from sender"
 _TARGET = "target author target_id author_id dst to receiver"
 _TIME = "time date year timestamp created_at timestamp_utc datetime unixtime ts step wave period"
@@ -164,7 +183,7 @@ LOG = Layout(
         "target": _TARGET,
         "time": "time timestamp created_at timestamp_utc datetime unixtime ts date year step",
         "day": "date",
-        "weight": "weight",
+        "weight": _WEIGHT,
         "tweet": "tweet_id retweet_id",
         "source_handle": "source_handle retweeter_handle",
         "target_handle": "target_handle author_handle",
@@ -181,11 +200,12 @@ PANEL = Layout(
     required=("user", "time", "opinion"),
     positions={3: ("user", "time", "opinion")},
     flags={role: f"--{role}" for role in ("user", "time", "opinion")},
+    rivals=("time", "opinion"),
     untimed=" A panel has a row for each user and time: melt one that has a column for each time.",
 )
 EDGES = Layout(
     "edges",
-    {"source": _SOURCE, "target": _TARGET, "time": _TIME, "weight": "weight"},
+    {"source": _SOURCE, "target": _TARGET, "time": _TIME, "weight": _WEIGHT},
     required=("source", "target"),
     positions={2: ("source", "target"), 3: ("source", "target", "time")},
     flags={role: f"--{role}" for role in ("source", "target")},

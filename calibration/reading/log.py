@@ -52,6 +52,7 @@ class Log:
         settings: The files, and how they were read.
         dropped: How many rows were left out, by cause.
         warnings: Sentences about rows that were left out.
+        oriented: Whether the file or the user said which column retweets. `source` does not.
     """
 
     accounts: Accounts
@@ -64,6 +65,7 @@ class Log:
     settings: dict[str, Any]
     dropped: dict[str, int]
     warnings: tuple[str, ...]
+    oriented: bool = True
 
     def __len__(self) -> int:
         return len(self.source)
@@ -188,6 +190,9 @@ def read_log(
         settings=settings,
         dropped=dropped,
         warnings=(*warnings, *look_alikes(events.accounts.ids)),
+        oriented=source is not None
+        or "tweet" in rows
+        or any("retweet" in name.lower() for name in events.columns.values()),
     )
 
 

@@ -291,3 +291,10 @@ def test_anchors_that_do_not_separate_are_reported_first(real_data):
     dataset = import_log(log, {user: at % 2 for at, user in enumerate(busiest)})
     assert len(log) == 59_835
     assert str(info(dataset)).startswith("Warning: The anchors do not separate")
+
+
+def test_a_log_with_the_author_first_is_doubted(real_data):
+    files = real_data / "conover-2010" / "rt-pol.txt", real_data / "conover-2010" / "anchors.csv"
+    for options, doubted in (({}, True), ({"source": 2, "target": 1}, False)):
+        dataset = import_log(*files, window="all", **options)
+        assert ("author first" in " ".join(dataset.warnings)) == doubted

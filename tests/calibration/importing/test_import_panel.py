@@ -13,6 +13,7 @@ from swaysim import SwaysimError
 from swaysim.data import export, import_panel, info
 
 NAN = np.nan
+LIKERT = [1, 2, 3, 4, 5, 6, 7] * 9
 
 
 def panel(values=(-1, 1, 0.5), times=None, users="a"):
@@ -139,12 +140,47 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel(), {"edges": edges(("a", "b", 1999))}, "outside the panel's steps"),
         (panel(), {"edges": edges(("a", "b", 0, -1))}, "the weight '-1'"),
         (panel(), {"edges": edges(("a", "b", 0, 1e12), ("b", "a", 0, 1e12))}, "Tie weights"),
+        (panel([*LIKERT, -9, -8]), {}, "from 1 to 7, apart from '-9', '-8'"),
+        (panel([*LIKERT, -1]), {}, "apart from '-1'"),
+        (panel([*LIKERT, 99]), {"neutral": 4}, "apart from '99'"),
+        (panel([0, 1] * 30 + [-9]), {}, "from 0 to 1, apart from '-9'"),
+        (panel(range(1, 60)), {"neutral": 4}, "count its rows"),
+        (panel().assign(opinion=1), {}, "'x', 'opinion'. Choose one with --opinion"),
+        (panel().assign(wave=1), {}, "'time', 'wave'. Choose one with --time"),
+        (panel(), {"edges": pd.DataFrame([["a", "b", 2]])}, "--edge-time 3 or --weight 3"),
+        (panel(), {"edges": pd.DataFrame(np.eye(4))}, "adjacency matrix"),
         (panel(), {"anchors": {"a": "left"}}, "must be '-1', '1'"),
     ],
 )
 def test_bad_panels_name_the_cause(table, options, message):
     with pytest.raises(SwaysimError, match=message):
         import_panel(table, **options)
+
+
+@pytest.mark.parametrize(
+    ("values", "neutral"),
+    [([-2, -1, 1, 2, 2], None), ([1, 3, 5, 7, 9], 5), ([0, 50, 90, 99], 50), ([1, 2, -9], 0)],
+)
+def test_scales_with_gaps_hold_no_codes(values, neutral):
+    dataset = import_panel(panel(values * 20), neutral=neutral)
+    assert (dataset.x[:, 0] + (neutral or 0)).tolist() == values * 20
+
+
+def test_a_neutral_outside_the_scale_is_doubted():
+    assert "opposite sides" in import_panel(panel(LIKERT), neutral=40).warnings[0]
+
+
+def test_a_row_id_is_no_user_and_a_count_is_a_weight():
+    people = panel().rename(columns={"user": "user_id"}).assign(id=[7, 8, 9])
+    dataset = import_panel(people, edges(("a", "b")).assign(count=3))
+    assert (dataset.users.tolist(), dataset.network[0][0, 1]) == (["a", "b"], 3)
+    assert "user 'user_id'" in info(dataset).facts["Columns"]
+
+
+@pytest.mark.parametrize(("flag", "expected"), [("weight", [2, 2, 2]), ("edge_time", [0, 0, 1])])
+def test_the_third_column_of_edges_is_what_the_user_says(flag, expected):
+    dataset = import_panel(panel(), pd.DataFrame([["a", "b", 2]]), **{flag: 3})
+    assert [dataset.network[step][0, 1] for step in range(3)] == expected
 
 
 def test_a_wide_panel_is_not_taken_for_one_without_a_header(tmp_path):
