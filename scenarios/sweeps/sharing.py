@@ -125,7 +125,7 @@ def deal_out(families: list[Family], series: Series, worlds: Mapping[str, World]
         "pieces": [(member.piece.number, first, count) for member in members],
         "notices": [text for member in members for text in notices(member.plan)],
         "misses": [
-            Miss(number, first, count, arm, *miss)
+            Miss(number, arm, first, *miss)
             for slot, number, arm, source in blocks
             for miss in missed(worlds[source], slice(slot * count, (slot + 1) * count))
         ],

@@ -18,27 +18,30 @@ _DOSES = ("share", "count", "strength", "field")
 
 
 class Miss(NamedTuple):
-    """An intervention that reached nobody in one batch of a cell's replicates."""
+    """An intervention that reached nobody in some consecutive replicates of a cell."""
 
     number: int
+    arm: str
     first: int
     replicates: int
-    arm: str
     name: str
     fired: bool
 
 
-def missed(world: World, lanes: slice) -> Iterator[tuple[str, bool]]:
-    """Each intervention with a dose that reached nobody in these lanes, and whether it fired."""
+def missed(world: World, lanes: slice) -> Iterator[tuple[int, str, bool]]:
+    """For each intervention with a dose that reached nobody: how many lanes, its name, if it fired.
+
+    Lanes are counted from the first of these on, since a later sweep may use only the first few.
+    """
     for course in world.actions:
-        if not isinstance(course, Course) or course.bots_reached[lanes].any():
+        if not isinstance(course, Course):
             continue
-        anybody = to_mask(np.bitwise_or.reduce(course.reached, keepdims=True), world.replicates)
+        humans = to_mask(np.bitwise_or.reduce(course.reached, keepdims=True), world.replicates)[0]
+        count = int(np.append((humans | (course.bots_reached > 0))[lanes], True).argmax())
         owners = course.intervention, course.selector
-        doses = [getattr(owner, key, None) for owner in owners for key in _DOSES]
-        if not anybody[0, lanes].any() and 0 not in doses:
-            fired = course.started[lanes] <= min(world.step, course.end - 1)
-            yield course.intervention.name, bool(fired.any())
+        if count and all(getattr(owner, key, None) != 0 for owner in owners for key in _DOSES):
+            fired = course.started[lanes][:count] <= min(world.step, course.end - 1)
+            yield count, course.intervention.name, bool(fired.any())
 
 
 def zero_reach_notices(spec: Spec, cells: Mapping[Cell, int], misses: Iterable[Any]) -> list[str]:

@@ -275,3 +275,14 @@ def test_cells_with_zero_reach_are_counted(make, quick, replicates):
                 (4, 2, "its trigger never fired"),
             ]
         ]
+
+
+def test_zero_reach_holds_for_the_replicates_in_use(make, quick):
+    when = {"metric": "flip_rate", "above": 0}
+    scenario = make({"shock.share": [0.2]}, interventions=[SHOCK | {"when": when}], replicates=20)
+    rates = swaysim.run(scenario).trajectories.query("arm == 'baseline' and step < 9")
+    peaks = rates.groupby("replicate")["flip_rate"].max()
+    assert peaks[0] < peaks.max()
+    level = {"shock.when.above": float(peaks[0])}
+    assert "zero reach" not in repr(quick(scenario, changes=level))
+    assert "never fired" in repr(quick(scenario, changes=level | {"replicates": 1}))
