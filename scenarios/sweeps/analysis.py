@@ -118,13 +118,17 @@ class Analysis:
         if "total" in table:
             row = table.loc[table["total"].idxmax()]
             why = f"its total index is {row['total']:.2f}"
+            rivals = 0
             if "total_ci" in table:
                 why += f" ± {row['total_ci']:.2f}"
-                if (table["total"] + table["total_ci"] >= row["total"]).sum() > 1:
-                    return ["There are too few samples to tell which key matters most."]
+                rivals = (table["total"] + table["total_ci"] >= row["total"]).sum() - 1
         else:
             row = table.loc[table["rank_correlation"].abs().idxmax()]
             why = f"its partial rank correlation is {number(row['rank_correlation'], True)}"
+            largest = table[["low", "high"]].abs().max(axis=1).drop(row.name)
+            rivals = (largest >= abs(row["rank_correlation"])).sum()
+        if rivals > 0:
+            return ["There are too few samples to tell which key matters most."]
         return [f"Over these values, {row['key']} matters most: {why}."]
 
     def _dose(self, row: dict[Any, Any]) -> str:

@@ -193,3 +193,15 @@ def test_values_of_mixed_kinds_are_shown_as_text(make, quick, mixed):
     search = {"design": "search", "effect": -0.9, "bots.count": {"from": 0, "to": 2}}
     result = swaysim.load_sweep(quick(make(search | mixed)).folder)
     assert list(result.doses[key]) == list(result.cells[key].unique()) == list(map(str, values))
+
+
+def test_a_latin_hypercube_names_the_strongest_key_only_if_it_can_tell(quick, pair):
+    swaysim.numpy_rule(to_ishigami)
+
+    def finding(samples):
+        ranges = {"rule.x1": {"from": -1, "to": 1}, "rule.x2": {"from": -1, "to": 1}}
+        sweep = ranges | {"design": "latin", "metric": "mean_x", "samples": samples}
+        return quick(pair | {"rule": "to_ishigami", "sweep": sweep}, str(samples)).findings[-1]
+
+    assert "too few samples" in finding(5)
+    assert "rule.x1 matters most" in finding(100)
