@@ -12,6 +12,7 @@ from swaysim.calibration.fits.results import HeatBathFit
 from swaysim.calibration.fits.transitions import transitions
 
 SOLID_FLIPS = 100
+POOR_OVERLAP = 0.6
 BUILT_IN = ("M0", "M1", "M2", "M3", "M4", "M5", "saturating")
 
 # What a coefficient means when it is clearly positive, and when it is clearly negative.
@@ -113,7 +114,10 @@ def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
         np.abs((spin > 0) - rule.probability(spin, k, side * spin)).mean() for side in (1, -1)
     )
     seen = int(rows.count @ (rows.spin * rows.u < 0))
-    thin = f" The second is an extrapolation: most disagree in only {seen} of the transitions."
+    thin = (
+        " The second is an extrapolation: most neighbours disagree in "
+        f"{f'only {seen}' if seen else 'none'} of the transitions."
+    )
     return (
         f"{sentence} So a user of median degree (k = {k[0]:.3g}) flips with a chance of "
         f"{percent(agreed)} a step if all neighbours agree, and {percent(opposed)} if none do."
@@ -149,6 +153,15 @@ def wells(points: pd.DataFrame) -> str:
     return f"{sentence}, with a divide at {listed(unstable)}{gap}."
 
 
+def _steady_state(density: pd.DataFrame) -> str:
+    """A caution where the attractors are not where the users are, as when they jump sides."""
+    shared = density.shared.sum()
+    return (
+        f"But the steady state of that drift shares only {shared:.0%} of its mass with the data, "
+        "so the drift does not tell where users gather."
+    ) * bool(shared < POOR_OVERLAP)
+
+
 def memory(test: pd.DataFrame) -> str:
     """What the table of `chapman_kolmogorov` says."""
     failed, lags = (
@@ -178,6 +191,11 @@ def findings(dataset: Dataset, fit: Fit) -> tuple[str, ...]:
             found.append(" ".join(_against_baseline(ranks)))
         if fit.flips:
             found.append(_coefficients(dataset, fit.heat_baths[best]) + _noise(fit))
-    readers = {"fixed_points": wells, "chapman_kolmogorov": memory}
-    found.append(" ".join(read(tables[name]) for name, read in readers.items() if name in tables))
+    readers = {
+        "fixed_points": wells,
+        "stationary_density": _steady_state,
+        "chapman_kolmogorov": memory,
+    }
+    sentences = (read(tables[name]) for name, read in readers.items() if name in tables)
+    found.append(" ".join(filter(None, sentences)))
     return tuple(filter(None, found))

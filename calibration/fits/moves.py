@@ -72,6 +72,9 @@ class Grid:
             wanted = span / np.clip(len(x) ** (1 / 3), 8, 32)
             choices = 10 ** np.floor(np.log10(wanted)) * np.array([1, 2, 2.5, 5, 10])
             width = float(choices[np.abs(np.log(choices / wanted)).argmin()])
+            # Finer bins would leave every other one empty on a scale such as 1 to 7.
+            if len(gaps := np.diff(np.unique(thinned(x)))):
+                width = max(width, float(f"{gaps.min():.12g}"))
         if not 0 < width < np.inf:
             raise SwaysimError(f"The bin width must be a positive number, not {width:g}.")
         ends = np.array([max(x.min(), low - span / 2), min(x.max(), high + span / 2)])

@@ -81,8 +81,8 @@ def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
     reading = (
         f"Of these, {closest} stays closest to the data, {gaps[closest]:.3f} away on "
         f"average, against {gaps['nobody changes']:.3f} if nobody ever changed. Flips moved the "
-        f"observed magnetization by {end.by_flips:+.2f}, entries by {end.by_entries:+.2f} and "
-        f"exits by {end.by_exits:+.2f}."
+        f"observed magnetization by {end.by_flips:+z.2f}, entries by {end.by_entries:+z.2f} and "
+        f"exits by {end.by_exits:+z.2f}."
     )
     return Plot("magnetization", reading, [paths, split], columns=1)
 
@@ -94,7 +94,8 @@ def replay_section(results: Results) -> Parts:
         "A replay starts from each user's first observed opinion, and then runs on its own, on the "
         "recorded ties and with each step's coefficients. Both were shaped by the data "
         "and pull a replay toward it, so agreement here is weaker evidence than a forecast. "
-        "Recorded ties do not follow a simulated flip, so even the true rule flips too often here."
+        "If ties followed opinions in the data, even the true rule flips too often here, since "
+        "recorded ties do not follow a simulated flip."
     )
     yield _response_plot(results)
     yield _flip_plot(results, errors)

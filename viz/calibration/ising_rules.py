@@ -145,7 +145,7 @@ def drift_section(results: Results) -> Parts:
             axes.plot(part.magnetization, part.drift, color=colour, label=literal(model))
         axes.set(xlabel="Magnetization m", ylabel="Drift of m", title="If everyone heard everyone")
 
-    rests = curves.magnetization[(curves.model == best) & curves.stable].map("{:.1f}".format)
+    rests = curves.magnetization[(curves.model == best) & curves.stable].map("{:z.1f}".format)
     fate = f"settle near m = {' or '.join(rests)}" if len(rests) else "stay as it is"
     reading = f"Under {best}, a population in which everyone heard everyone would {fate}."
     yield Plot("implied_drift", reading, [by_field, mean_field])

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtri
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.analyses.intervals import Z
@@ -15,6 +16,7 @@ from swaysim.calibration.fits.results import Moments, Unsupported
 POINTS = 241
 BAND_DRAWS = 200
 CELLS_PER_BIN = 40
+POOR_FIT = 0.001  # the p-value of χ² under which a parabola does not describe A
 
 
 def fitted_moments(fit: Fit) -> Moments:
@@ -44,7 +46,8 @@ def drift_curves(fit: Fit, seed: int = 0) -> pd.DataFrame:
 def _refined(moments: Moments, first: int, last: int) -> tuple[float, float, float] | None:
     """The zero of A between two bins, its error and the slope, from a parabola through those near.
 
-    Bins near a divide are thin, so the line between just two of them is noisy.
+    Bins near a divide are thin, so the line between just two of them is noisy. A parabola
+    that misses the bins is not used: two full bins would place its zero where A is far from 0.
     """
     near = slice(max(first - 1, 0), last + 2)
     x, errors = moments.x[near], moments.drift_error[near]
@@ -53,6 +56,9 @@ def _refined(moments: Moments, first: int, last: int) -> tuple[float, float, flo
     parabola, covariance = np.polyfit(
         x - x.mean(), moments.drift[near], 2, w=1 / errors, cov="unscaled"
     )
+    misses = (moments.drift[near] - np.polyval(parabola, x - x.mean())) / errors
+    if misses @ misses > chdtri(len(x) - 3, POOR_FIT):
+        return None
     roots = np.roots(parabola)
     roots = roots.real[np.isreal(roots)]
     roots = roots[(moments.x[first] < roots + x.mean()) & (roots + x.mean() < moments.x[last])]

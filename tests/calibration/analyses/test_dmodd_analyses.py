@@ -87,6 +87,17 @@ def test_bistable_has_its_three_fixed_points(bistable):
         assert curves[name].between(curves[f"{name}_low"], curves[f"{name}_high"]).mean() > 0.9
 
 
+def test_two_full_bins_do_not_move_a_zero_to_where_the_drift_is_negative(make_dataset):
+    rng, counts = np.random.default_rng(0), [40, 40, 40, 60, 3000, 3000]
+    x = np.repeat([-1.7, -0.6, 1.2, 1.7, 1.96, 2.04], counts)
+    drift = np.repeat([0.8, 1.3, -0.4, -0.3, -0.05, -0.13], counts)
+    after = x + drift + np.resize([1, -1], len(x)) * np.where(x < 1.9, 1.7, 0.5)
+    dataset = make_dataset(np.array([x + rng.normal(0, 1e-3, len(x)), after]))
+    fit = swaysim.calibrate(dataset, models=["dmodd"], bin_width=0.25)
+    assert fit.tables["fixed_points"].x.tolist() == pytest.approx([0.78], abs=0.02)
+    assert "does not tell where users gather" in fit.findings[-1]
+
+
 def test_the_model_kernel_is_what_the_engine_simulates(bistable, make_dataset):
     dataset, fit = bistable
     result = analysis.compare_kernels(dataset, fit)

@@ -89,3 +89,10 @@ def test_no_thin_bin_is_used_by_itself(counts):
     assert (np.diff(pooled[used]) >= 0).all()
     for full in np.flatnonzero(counts >= MIN_COUNT):
         assert (pooled == pooled[full]).sum() == 1
+
+
+@pytest.mark.parametrize("spacing", [1, 0.1, 25])
+def test_bins_are_no_finer_than_the_scale(spacing):
+    x = np.tile(np.arange(-3, 4) * spacing, 500).astype(float)
+    grid = Grid.over(x)
+    assert (grid.width, np.bincount(grid.index(x)).tolist()) == (spacing, [500] * 7)
