@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -45,6 +46,9 @@ class Options:
         for name in ("pivots", "replicates", "bin_width"):
             if (value := getattr(self, name)) is not None and not 0 < value < float("inf"):
                 raise SwaysimError(f"The {name.replace('_', ' ')} must be above 0, not {value}.")
+        for name in ("pivots", "replicates", "seed"):
+            if not isinstance(value := getattr(self, name), Integral | None):
+                raise SwaysimError(f"The {name} must be a whole number, not {value!r}.")
         check_limit("replicates", self.replicates)
         if not 0 <= self.seed < 2**63:
             raise SwaysimError(f"The seed must lie between 0 and 2^63, not {self.seed}.")

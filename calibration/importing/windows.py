@@ -144,6 +144,8 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
     if count < 1:
         raise SwaysimError(f"{extent}, which is shorter than one window. Lower --window {window}.")
     fix = f"{extent}. Raise --step, or cut it with --from and --until."
+    if not dated:
+        fix += " If these are Unix times, give --window and --step a unit, as in 7d."
     check_size(len(log.accounts.ids), count, fix)
     starts = start + stride * np.arange(count)
     bounds = np.array([starts, starts + width])

@@ -10,11 +10,13 @@ import pyarrow as pa
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.faults import quote
+from swaysim.calibration.reading.ids import matches
 from swaysim.calibration.reading.numbers import plain_numbers, read_numbers
 from swaysim.calibration.reading.times import DAY, read_moments
 
 ORDERS = ("day-first", "month-first")
 OTHER_ORDER = "its day and month are not in the order of the other dates"
+_ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"
 
 
 @dataclass
@@ -44,6 +46,11 @@ class Clock:
         readings = read_moments(cells) if self.dated else read_numbers(block, "time")[None]
         if self.dates and len(readings) == 2:
             readings = readings[ORDERS.index(self.dates)][None]
+        # A spreadsheet rounds a whole column, so its first cells tell.
+        if self.dated and cells.type == pa.string() and matches(cells[:20], _ROUNDED).any():
+            rounded = usable & matches(cells, _ROUNDED)
+            block.reject(rounded, "time", "the time {} was rounded; export it with all its digits")
+            usable &= ~rounded
         unread = ~np.isfinite(readings).any(axis=0)
         kind = f"a {self.dates or 'known'} date or a Unix time" if self.dated else "a plain number"
         if unread.sum() > len(unread) / 2:

@@ -87,9 +87,20 @@ def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:
             konect = lines[0].startswith("%") and "weight" in layout.names
             used = max(at + 1 for row in body for at, cell in enumerate(rows[row]) if cell)
             columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
+            if used == 3 and "weight" in layout.names and 2 not in columns.values():
+                _refuse_lost_weights([rows[at][-1] for at in body], file)
             return Shape(delimiter, body[0], width, columns, [])
         top = max(at for at in body if at < start) if start < len(rows) else first
     return Shape(delimiter, top + 1, len(rows[top]), layout.by_name(rows[top], file), rows[top])
+
+
+def _refuse_lost_weights(cells: list[str], file: str) -> None:
+    """Under `--window all` a third column is skipped as the time, but may hold weights."""
+    if all(re.fullmatch(r"\d{1,3}(\.\d*)?", cell) for cell in cells):
+        raise SwaysimError(
+            f"{file} has no header, so its third column could hold weights or times. "
+            "Add --weight 3, or the header 'source,target,time'."
+        )
 
 
 def _fit(lines: list[str], body: list[int], mark: str, layout: Layout) -> tuple[int, bool, float]:

@@ -40,6 +40,8 @@ def period_steps(timeline: Timeline, periods: Periods | None) -> list[range]:
         return [range(third), range(steps - third, steps)]
     if len(periods) != 2:
         raise SwaysimError(f"Give two periods, not {len(periods)}.")
+    if any(np.array(period, dtype=object).shape != (2,) for period in periods):
+        raise SwaysimError("Give two periods as pairs of first and last, such as (0, 4).")
     spans = [_span(timeline, first, last) for first, last in periods]
     if spans[0].stop > spans[1].start:
         raise SwaysimError("The first period must end before the second starts.")

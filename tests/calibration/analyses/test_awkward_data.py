@@ -57,3 +57,16 @@ def test_no_transition_is_an_error_and_writes_nothing(x, make_dataset, tmp_path)
     with pytest.raises(SwaysimError, match="two steps in a row"):
         calibrate(make_dataset(x, 0.03), tmp_path / "fit")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"replicates": 2.5}, "whole number"),
+        ({"seed": 1.5}, "whole number"),
+        ({"periods": ["0..2", "4..6"]}, "two periods"),
+    ],
+)
+def test_a_setting_of_the_wrong_kind_is_named(options, message, make_dataset):
+    with pytest.raises(SwaysimError, match=message):
+        calibrate(make_dataset(WALK, 0.03), **options)

@@ -221,3 +221,12 @@ def test_numbering_matches_pandas_on_ids_that_differ_in_little():
     codes = np.concatenate([numbering.codes(part, fingerprints(part)) for part in parts])
     assert len(numbering.texts()) == len(set(texts))
     assert numbering.texts().take(codes).equals(cells)
+
+
+def test_a_log_without_times_does_not_lose_a_column_of_weights(tmp_path):
+    (file := tmp_path / "log.txt").write_text("1 2 3\n2 3 1\n")
+    with pytest.raises(SwaysimError, match="--weight 3"):
+        read_log(file, times="none")
+    assert read_log(file, times="none", weight=3).weight.tolist() == [3, 1]
+    file.write_text("1 2 1284436821\n2 3 1284436822\n")
+    assert read_log(file, times="none").weight is None

@@ -103,3 +103,9 @@ def test_the_wrong_kind_of_time_names_the_fix():
         log_at([1, 2, 3])
     with pytest.raises(SwaysimError, match="a unit, as in 7d"):
         log_at(["2020-01-01"], times="numbers")
+
+
+def test_unix_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
+    (file := tmp_path / "log.csv").write_text("source,target,time\n" + "a,b,1.28444E+12\n" * 3)
+    with pytest.raises(SwaysimError, match=r"line 2: the time .* was rounded"):
+        read_log(file)
