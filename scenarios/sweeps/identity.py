@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date
 from functools import partial
+from inspect import unwrap
 from os import PathLike, fspath
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from swaysim.abm.rules.base import Rule
 from swaysim.scenarios.files import as_table
 
 Label = str | int | float | bool
+_CONSTANT = Label | tuple | list | dict | set | frozenset | np.ndarray | np.generic
 
 
 def plain(value: Any) -> Any:
@@ -76,6 +78,8 @@ def _content(value: Any, within: tuple[Any, ...]) -> Any:
         parts = [getattr(value, each.name) for each in fields(value) if each.name != "tables"]
     elif isinstance(value, Mapping):
         parts = value.items()
+    elif isinstance(value, set | frozenset):
+        return sorted(repr(_content(part, within)) for part in value)
     elif isinstance(value, list | tuple):
         parts = value
     else:
@@ -84,13 +88,28 @@ def _content(value: Any, within: tuple[Any, ...]) -> Any:
 
 
 def _code(owner: FunctionType | type) -> list[Any]:
-    """A class's methods and defaults, or a function's code with the constants that it reads."""
+    """A class or function, with the constants that it reads and what it uses of its own module."""
     if isinstance(owner, type):
-        defaults = [each.default for each in getattr(owner, "model_fields", {}).values()]
-        own = (part for name, part in vars(owner).items() if not name.startswith("__"))
-        return [*defaults, *(part for part in own if isinstance(part, FunctionType | Label))]
-    read = [owner.__globals__.get(name) for name in owner.__code__.co_names]
-    read += [cell.cell_contents for cell in owner.__closure__ or ()]
-    constants = [part for part in read if isinstance(part, Label | tuple | dict | np.ndarray)]
-    helpers = [f for f in read if isinstance(f, FunctionType) and f.__module__ == owner.__module__]
-    return [owner.__code__, owner.__defaults__, *constants, *helpers]
+        own = [each.default for each in getattr(owner, "model_fields", {}).values()]
+        parts = vars(owner).items()
+        used = [part for name, part in parts if name[:2] != "__" or isinstance(part, FunctionType)]
+        used += owner.__bases__
+    else:
+        own = [owner.__code__, owner.__defaults__, owner.__kwdefaults__]
+        used = [owner.__globals__.get(name) for name in _names(owner.__code__)]
+        used += [cell.cell_contents for cell in owner.__closure__ or ()]
+    for part in used:
+        part = part.fget if isinstance(part, property) else part
+        if isinstance(part, _CONSTANT):
+            own.append(part)
+        elif not isinstance(part, ModuleType):
+            part = unwrap(part)  # such as a static method, or a cached or compiled function
+            if getattr(part, "__module__", None) == owner.__module__:
+                own.append(part)
+    return own
+
+
+def _names(code: CodeType) -> list[str]:
+    """The names that code reads, also in its lambdas and comprehensions."""
+    inner = (part for part in code.co_consts if isinstance(part, CodeType))
+    return [*code.co_names, *(name for part in inner for name in _names(part))]

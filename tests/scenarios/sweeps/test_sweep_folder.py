@@ -13,6 +13,7 @@ import swaysim
 from swaysim import SwaysimError
 from swaysim.scenarios.sweeps import parts, side_by_side, tasks
 from swaysim.scenarios.sweeps.folder import locked
+from swaysim.scenarios.sweeps.identity import digest
 from swaysim.scenarios.sweeps.worker import Worker
 
 GRID = {"bots.share": [0.1, 0.2, 0.3], "rule.beta": [1, 3]}
@@ -227,3 +228,31 @@ def test_another_tools_sweep_json_is_left_alone(make, quick, tmp_path):
     with pytest.raises(SwaysimError, match="files that swaysim did not write"):
         quick(make(GRID))
     assert [file.name for file in (tmp_path / "out").iterdir()] == ["sweep.json"]
+
+
+OWN_CODE = {
+    "list": "PULL = [{}]\ndef mine(view): return view.x + PULL[0]",
+    "comprehension": "PULL = {}\ndef mine(view): return view.x + sum(PULL for _ in 'a')",
+    "keyword": "def pull(*, by={}): return by\ndef mine(view): return view.x + pull()",
+    "numpy": "import numpy\nPULL = numpy.float32({})\ndef mine(view): return view.x + PULL",
+    "wrapped": "import functools\n@functools.cache\ndef pull(): return {}\n"
+    "def mine(view): return view.x + pull()",
+    "compiled": "import numba\n@numba.njit\ndef pull(): return {}\n"
+    "def mine(view): return view.x + pull()",
+    "settings": "class Set: pull = {}\ndef mine(view): return view.x + Set.pull",
+    "init": "class mine(User):\n def __init__(self): self.pull = {}",
+    "attribute": "class mine(User): pull = ({}, 1)",
+    "property": "class mine(User):\n @property\n def pull(self): return {}",
+    "static": "class mine(User):\n @staticmethod\n def pull(): return {}",
+    "parent": "class Base(User):\n def step(self): self.x += {}\nclass mine(Base): pass",
+}
+
+
+@pytest.mark.parametrize("source", OWN_CODE.values(), ids=OWN_CODE)
+def test_an_edit_anywhere_in_a_rules_module_changes_its_hash(source):
+    def hashed(pull):
+        module = {"__name__": "own", "User": swaysim.User}
+        exec(source.format(pull), module)
+        return digest(module["mine"])
+
+    assert hashed(0.5) == hashed(0.5) != hashed(0.25)
