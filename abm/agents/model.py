@@ -50,6 +50,7 @@ class OpinionModel(Population):
         metrics: Sequence[str] = CORE,
         **kwargs: float,  # SolaraViz accepts no other name
     ) -> None:
+        kwargs.pop("scenario", None)  # SolaraViz hands in an object of its own on a reset
         values = {name.removesuffix("_"): value for name, value in kwargs.items()}
         rule = make_rule(rule, **values) if isinstance(rule, str) else rule.with_values(**values)
         seed = int(rng if isinstance(rng, Integral) else np.random.default_rng(rng).integers(2**31))

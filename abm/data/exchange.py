@@ -182,6 +182,8 @@ def from_networkx(
             "No node has an opinion. Give nodes the attribute 'x', or pass opinions= as an "
             "attribute's name or as a mapping from node to x."
         )
+    if np.array_equal(np.unique(x[~np.isnan(x)]), [0, 1]):
+        raise SwaysimError("Opinions of 0 and 1 would leave the 0s with no side. Use -1 and 1.")
     if anchors is None:
         anchors = {node: spin for graph in series for node, spin in graph.nodes("anchor") if spin}
     if not all(spin in (-1, 1) for _, spin in anchors.items()):

@@ -59,7 +59,7 @@ def verify(folder: Path, kind: str, names: Iterable[str]) -> None:
     found, checksums = manifest
     if found != kind:
         inside = f" Try '{folder / kind}'." if (folder / kind).is_dir() else ""
-        raise SwaysimError(f"'{folder}' is a {found} folder, not a {kind} folder.{inside}")
+        raise SwaysimError(f"'{folder}' is not a {kind} folder: its kind is '{found}'.{inside}")
     for name in names:
         if not (folder / name).is_file() or checksum(folder / name) != checksums.get(name):
             raise SwaysimError(
@@ -87,7 +87,7 @@ def check_writable(out: Location, kind: str) -> None:
         return
     found, checksums = manifest
     if found != kind:
-        raise SwaysimError(f"'{folder}' is a {found} folder, which a {kind} would replace. {fix}")
+        raise SwaysimError(f"'{folder}' holds output of another kind, '{found}'. {fix}")
     for name in _files(folder):
         if name not in checksums:
             raise SwaysimError(f"'{folder}' holds '{name}', which is not part of the {kind}. {fix}")

@@ -70,6 +70,8 @@ def matches(texts: pa.Array, pattern: str) -> np.ndarray:
 def tidy(ids: pa.Array) -> pa.Array:
     """Undo what saving does to ids: padding, split accents, `12.0` for 12 and R's `1e+05`."""
     ids = pc.utf8_trim_whitespace(ids)
+    if pc.any(pc.starts_with(ids, "=")).as_py():  # ="007" keeps a number as text in Excel
+        ids = pc.replace_substring_regex(ids, r'^="(\d+)"$', r"\1")
     if not pc.all(pc.string_is_ascii(ids), min_count=0).as_py():
         ids = pa.array([unicodedata.normalize("NFC", text) for text in ids.to_pylist()])
     floats = matches(ids, r"^(\d{1,15}\.0|\d(\.\d)?e\+0[5-9])$")

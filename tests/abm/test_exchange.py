@@ -73,3 +73,13 @@ def test_parallel_edges_are_summed_and_loops_dropped():
 def test_bad_graphs_name_the_cause(graphs, options, message):
     with pytest.raises(SwaysimError, match=message):
         from_networkx(graphs, **options)
+
+
+def test_camps_written_as_0_and_1_are_refused():
+    with pytest.raises(swaysim.SwaysimError, match="Use -1 and 1"):
+        swaysim.from_networkx(nx.path_graph(3), [0, 1, 1])
+
+
+def test_ids_that_were_wrapped_for_excel_are_unwrapped(tmp_path):
+    (tmp_path / "p.csv").write_text('user,step,x\n"=""007""",0,1\n007,1,-1\n')
+    assert swaysim.import_panel(tmp_path / "p.csv").users.tolist() == ["007"]

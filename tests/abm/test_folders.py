@@ -41,7 +41,7 @@ def test_a_kill_between_the_renames_loses_nothing(tmp_path):
         (lambda out: (out / "swaysim.json").unlink(), "did not write"),
         (lambda out: (out / "notes.txt").write_text("mine"), "notes.txt"),
         (lambda out: (out / "table.csv").write_text("mine"), "was edited"),
-        (lambda out: write_manifest(out, "dataset"), "is a dataset folder"),
+        (lambda out: write_manifest(out, "dataset"), "another kind, 'dataset'"),
     ],
 )
 def test_what_a_user_put_there_is_never_overwritten(tmp_path, change, message):

@@ -69,3 +69,7 @@ def test_batch_run_sweeps_coefficients(climate):
     parameters = {"dataset": climate, "rule": "M1", "h": [-3, 3], "beta": 0.5}
     rows = mesa.batch_run(OpinionModel, parameters, display_progress=False)
     assert [(row["h"], round(row["magnetization"])) for row in rows] == [(-3, -1), (3, 1)]
+
+
+def test_a_reset_in_solaraviz_can_pass_its_own_scenario(climate):
+    assert OpinionModel(climate, "voter", scenario=object()).running

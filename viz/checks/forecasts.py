@@ -42,7 +42,7 @@ def _finding(loss: pd.Series, best: str, horizon: int) -> str:
     rival = loss[loss.index.intersection([NOBODY, MAJORITY, "M0"]).difference([best])].idxmin()
     return (
         f"{_steps(horizon)} ahead, the best rule is {best}, with a log-loss of {loss[best]:.4f}. "
-        f"It {'beats' if loss[best] < loss[rival] else 'does not beat'} the best baseline, "
+        f"It {'scores better than' if loss[best] < loss[rival] else 'scores no better than'} the best baseline, "
         f"“{rival}”, at {loss[rival]:.4f}."
     )
 

@@ -148,5 +148,5 @@ def test_an_interrupted_import_resumes_from_its_finished_windows(tmp_path, monke
 
 @pytest.mark.skipif(find_spec("node2vec") is not None, reason="the package is installed")
 def test_the_missing_back_end_is_named(small):
-    with pytest.raises(swaysim.SwaysimError, match=r"pip install 'swaysim\[node2vec\]'"):
+    with pytest.raises(swaysim.SwaysimError, match=r"pip install '\.\[node2vec\]'"):
         read([small[0]], small[1], backend="node2vec")
