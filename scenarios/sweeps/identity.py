@@ -99,11 +99,11 @@ def _code(owner: FunctionType | type) -> list[Any]:
         used = [owner.__globals__.get(name) for name in _names(owner.__code__)]
         used += [cell.cell_contents for cell in owner.__closure__ or ()]
     for part in used:
-        part = part.fget if isinstance(part, property) else part
         if isinstance(part, _CONSTANT):
             own.append(part)
         elif not isinstance(part, ModuleType):
-            part = unwrap(part)  # such as a static method, or a cached or compiled function
+            # The function inside a property, a static method, a cache or a compiled function.
+            part = unwrap(getattr(part, "fget", part))
             if getattr(part, "__module__", None) == owner.__module__:
                 own.append(part)
     return own

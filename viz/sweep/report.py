@@ -191,8 +191,9 @@ def _about(sweep: Sweep, analysis: Analysis) -> str:
     }
     unswept = swept | ({"steps"} if "dataset" in swept else set())
     fixed = ", ".join(text for key, text in facts.items() if key not in unswept)
+    cells = sweep.cells["in_design"].sum() if "in_design" in sweep.cells else len(sweep.cells)
     sentences = [
-        f"{_DESIGNS[spec.options.design]} over {', '.join(spec.keys)}: {len(sweep.cells):,} cells.",
+        f"{_DESIGNS[spec.options.design]} over {', '.join(spec.keys)}: {cells:,} cells.",
         f"Each has {fixed}." * bool(fixed),
         "All use the same noise." * ("seed" not in swept),
         rule_sentence(plan) * swept.isdisjoint({"rule", "dataset"}),

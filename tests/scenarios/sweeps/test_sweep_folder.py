@@ -256,3 +256,9 @@ def test_an_edit_anywhere_in_a_rules_module_changes_its_hash(source):
         return digest(module["mine"])
 
     assert hashed(0.5) == hashed(0.5) != hashed(0.25)
+
+
+def test_the_report_counts_only_the_designs_cells(make, quick):
+    quick(make({"bots.share": [0.1, 0.2]}))
+    folder = quick(make({"bots.share": [0.3, 0.4]}), report=True).folder
+    assert "bots.share: 2 cells." in (folder / "report.html").read_text("utf-8")
