@@ -4,6 +4,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
+import swaysim
 from swaysim import SwaysimError
 from swaysim.data import from_frames, from_networkx, info, to_frames, to_networkx
 

@@ -42,8 +42,7 @@ def _finding(loss: pd.Series, best: str, horizon: int) -> str:
     rival = loss[loss.index.intersection([NOBODY, MAJORITY, "M0"]).difference([best])].idxmin()
     return (
         f"{_steps(horizon)} ahead, the best rule is {best}, with a log-loss of {loss[best]:.4f}. "
-        f"It {'scores better than' if loss[best] < loss[rival] else 'scores no better than'} the best baseline, "
-        f"“{rival}”, at {loss[rival]:.4f}."
+        f"The best baseline, “{rival}”, has {loss[rival]:.4f}. A small gap may be chance."
     )
 
 

@@ -120,7 +120,7 @@ def test_a_folder_that_is_busy_foreign_or_edited_is_refused(make, quick, tmp_pat
     with pytest.raises(SwaysimError, match="did not write"):
         quick(make(GRID), "mine")
     folder = quick(make(GRID)).folder
-    with pytest.raises(SwaysimError, match="is a sweep folder"):
+    with pytest.raises(SwaysimError, match="another kind, 'sweep'"):
         swaysim.run(make(GRID), folder)
     (folder / "notes.txt").write_text("mine")
     (folder / "cells.csv").write_text("edited")
