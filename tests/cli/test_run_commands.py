@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pandas as pd
 import pytest
@@ -95,3 +96,7 @@ def test_from_a_real_panel_with_a_missing_year(cli, real_data, tmp_path):
     assert cli("import", "panel", *files)[0] == 0
     effects = real_run(cli, tmp_path, '"1960"')
     assert 1964 - 1946 not in effects.index and effects["effect"].notna().all()
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"swaysim {version('swaysim')}\n")
