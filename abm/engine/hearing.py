@@ -36,6 +36,7 @@ class Feed(NamedTuple):
     kinds: np.ndarray  # filters × (sign of the ties, sign of the echo, whether it samples)
     numbers: np.ndarray  # filters × _NUMBERS × lanes
     keys: np.ndarray  # filters × 4 × lanes
+    bridges: bool  # whether any filter echoes, or takes only a share of ties
 
 
 def build_feed(world: "World", continuous: bool) -> Feed:
@@ -63,7 +64,7 @@ def build_feed(world: "World", continuous: bool) -> Feed:
     indptr, indices, weights = world.dataset.network.arrays(world.data_step)
     added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
     state = world.present, world.up, world.mirrored[: users if world.follow_rate else 0]
-    edits = *added, listeners, sources, kinds, numbers, keys
+    edits = *added, listeners, sources, kinds, numbers, keys, bool(kinds[:, 1:].any())
     return Feed(indptr.view(np.uint32), indices.view(np.uint32), weights, *state, *edits)
 
 
@@ -89,7 +90,14 @@ def opinion(size: np.ndarray | None, user: int, up: np.uint64, like: Lanes) -> L
 
 @inlined
 def _filtered(
-    feed: Feed, i: int, j: int, up: np.uint64, lanes: np.uint64, weight: Lanes, heard: Lanes
+    feed: Feed,
+    i: int,
+    j: int,
+    up: np.uint64,
+    lanes: np.uint64,
+    weight: Lanes,
+    heard: Lanes,
+    bridges: bool,
 ) -> tuple[Lanes, Lanes, Lanes]:
     """What a tie adds to u's numerator, to its denominator, and to the weight that is heard."""
     loud = counted = weight
@@ -99,11 +107,11 @@ def _filtered(
         row, across = f * _NUMBERS, feed.up[i] ^ up
         if feed.kinds[f, 0]:
             hit &= across if feed.kinds[f, 0] < 0 else ~across
-        if feed.kinds[f, 2] and hit:
+        if bridges and feed.kinds[f, 2] and hit:
             pair = np.int64(min(i, j)) << 32 | np.int64(max(i, j))
             draw = uniform(feed.keys, 2 * f, pair, loud)
             hit &= pack(draw < load(feed.numbers, row + _SHARE, loud))
-        if feed.kinds[f, 1]:
+        if bridges and feed.kinds[f, 1]:
             echo = where(
                 unpack(feed.up[i] ^ (ALL if feed.kinds[f, 1] < 0 else NONE), loud),
                 load(feed.numbers, row + _ECHO_UP, loud),
@@ -116,6 +124,8 @@ def _filtered(
         mask = unpack(hit, loud)
         loud = where(mask, loud * load(feed.numbers, row + _GAIN, loud), loud)
         counted = where(mask, counted * load(feed.numbers, row + _NORM_GAIN, loud), counted)
+    if not bridges:
+        return loud * heard, counted, loud
     return total + loud * heard, norm + counted, volume + loud
 
 
@@ -138,8 +148,10 @@ def _tie(
         lanes, w = lanes & pack(magnitude(heard - own) <= bound), accounts
     weight = where(unpack(lanes, own), w, 0)
     signal, counted, loud = weight * heard, weight, weight
-    if len(feed.kinds):
-        signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard)
+    if feed.bridges:  # compiled apart, since these take more registers than there are
+        signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard, True)
+    elif len(feed.kinds):
+        signal, counted, loud = _filtered(feed, i, j, up, lanes, weight, heard, False)
     return weight, counted, loud, signal if size is None else signal - loud * own
 
 

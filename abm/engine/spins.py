@@ -135,14 +135,17 @@ def _update(
             lanes = who[i]
             if not lanes:
                 continue
-            k, norm, silenced, u = listen(feed, None, np.inf, i, zero)
+            k, norm, _, u = listen(feed, None, np.inf, i, zero)
             if rule.needs_ties:
                 lanes &= pack(norm > 0)
             if causal_share < 1:
                 u = load(baseline_u, i, zero) + (u - load(baseline_u, i, zero)) * causal_share
                 # A user who hears only added ties would keep their opinion in the baseline.
                 lanes &= pack(k > 0) | pack(uniform(keys, 1, i, zero) < causal_share)
-            if rule.linear:  # whoever would copy a silenced voice keeps their own spin
+            if rule.linear and len(feed.kinds):
+                # Whoever would copy a silenced voice keeps their own spin. A second pass finds
+                # those, so that all other rules have one sum fewer to hold in registers.
+                silenced = listen(feed, None, np.inf, i, zero)[2]
                 u += opinion(None, i, feed.up[i], zero) * (silenced / norm)
             own, coupling = _terms(rule, feed.up[i], k, lanes)
             up = pack(load(thresholds, place, zero) < pushed(pushes, i, own, coupling * u))
