@@ -62,9 +62,9 @@ def build_feed(world: "World", continuous: bool) -> Feed:
                 values.append(mean if continuous else mean * 0 + sign)
         numbers[row, : len(values)] = [noise.spread(value) for value in values]
     indptr, indices, weights = world.dataset.network.arrays(world.data_step)
-    added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
+    starts, added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
     state = world.present, world.up, world.mirrored[: users if world.follow_rate else 0]
-    edits = *added, listeners, sources, kinds, numbers, keys, bool(kinds[:, 1:].any())
+    edits = starts, added, listeners, sources, kinds, numbers, keys, bool(kinds[:, 1:].any())
     return Feed(indptr.view(np.uint32), indices.view(np.uint32), weights, *state, *edits)
 
 
