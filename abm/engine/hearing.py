@@ -63,9 +63,22 @@ def build_feed(world: "World", continuous: bool) -> Feed:
         numbers[row, : len(values)] = [noise.spread(value) for value in values]
     indptr, indices, weights = world.dataset.network.arrays(world.data_step)
     starts, added = world.remember("added ties", world.edits.ties, lambda: _by_listener(world))
-    state = world.present, world.up, world.mirrored[: users if world.follow_rate else 0]
-    edits = starts, added, listeners, sources, kinds, numbers, keys, bool(kinds[:, 1:].any())
-    return Feed(indptr.view(np.uint32), indices.view(np.uint32), weights, *state, *edits)
+    return Feed(
+        indptr.view(np.uint32),
+        indices.view(np.uint32),
+        weights,
+        world.present,
+        world.up,
+        world.mirrored[: users if world.follow_rate else 0],
+        starts,
+        added,
+        listeners,
+        sources,
+        kinds,
+        numbers,
+        keys,
+        bridges=bool(kinds[:, 1:].any()),
+    )
 
 
 def _by_listener(world: "World") -> tuple[np.ndarray, np.ndarray]:
