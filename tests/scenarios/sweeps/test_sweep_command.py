@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -122,7 +123,9 @@ def test_the_exit_code_says_that_a_cell_failed(cli, file, tmp_path):
 def start(scenario, out, *flags):
     call = [sys.executable, "-m", "swaysim", "sweep", scenario, "--out", out, "--no-report", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.Popen(call, **pipes)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+    return subprocess.Popen(call, preexec_fn=heed, **pipes)
 
 
 def saved(out):
