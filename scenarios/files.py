@@ -20,6 +20,7 @@ from swaysim.scenarios.scenario import Scenario
 from swaysim.scenarios.values import explain
 
 EXAMPLES = Path(str(files("swaysim.scenarios") / "examples"))
+PATH_KEYS = ("dataset", "fit", "file")
 MAX_BYTES = 20_000_000
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
@@ -62,7 +63,7 @@ def load_scenario(source: ScenarioLike, changes: Mapping[str, Any] | None = None
         _read(source) if isinstance(source, str | PathLike) else (as_table(source), Path())
     )
     for key, value in (changes or {}).items():
-        is_path = isinstance(value, str) and key.rpartition(".")[2] in ("dataset", "fit", "file")
+        is_path = isinstance(value, str) and key.rpartition(".")[2] in PATH_KEYS
         # A path that is typed beside the working directory means that one, if it is there.
         key = re.sub(r"\[(\d+)\]", r".\1", key)  # as messages spell it: interventions[0].share
         _set(table, key, str(Path(value).absolute()) if is_path and Path(value).exists() else value)

@@ -17,13 +17,13 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.metrics import METRICS
 from swaysim.abm.registry import Registry
 from swaysim.abm.rules.base import RULES, Rule
-from swaysim.scenarios.files import as_table, load_scenario
+from swaysim.scenarios.files import PATH_KEYS, as_table, load_scenario
 from swaysim.scenarios.interventions.base import INTERVENTIONS
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.scenario import Scenario
 from swaysim.scenarios.sources import open_source
 from swaysim.scenarios.sweeps.identity import digest, plain
-from swaysim.scenarios.sweeps.spec import COSMETIC, PATH_KEYS, Cell, Spec, baseline_of
+from swaysim.scenarios.sweeps.spec import COSMETIC, Cell, Spec, baseline_of
 
 _REGISTRIES: dict[str, Registry] = {each.noun: each for each in (RULES, METRICS, INTERVENTIONS)}
 File = tuple[str, str]  # one of PATH_KEYS, and the path

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from swaysim.abm.errors import SwaysimError, suggest
-from swaysim.scenarios.files import as_table, load_scenario
+from swaysim.scenarios.files import PATH_KEYS, as_table, load_scenario
 from swaysim.scenarios.scenario import Scenario
 from swaysim.scenarios.sources import open_source
 from swaysim.scenarios.sweeps.axes import Axis, Choices, Range
@@ -18,7 +18,6 @@ from swaysim.scenarios.sweeps.identity import Label
 from swaysim.scenarios.values import Number, Value, Whole, explain
 
 Cell = tuple[Label, ...]  # a label for each axis
-PATH_KEYS = ("dataset", "fit", "file")
 # Keys that change no number in a cell's trajectories.
 COSMETIC = ("name", "replicates", "sensitivity", "user_trajectories", "sweep")
 

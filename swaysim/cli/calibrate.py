@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from textwrap import fill
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
 from swaysim.abm.errors import SwaysimError
-from swaysim.abm.registry import load_plugin
 from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
 from swaysim.cli import log_options as log
 from swaysim.cli.data import Directed, Folder, Positive
+from swaysim.cli.output import say
+from swaysim.cli.scenario_options import Plugins, load_plugins
 
 app = typer.Typer()
 
@@ -37,10 +37,6 @@ def _period(text: str, dated: bool) -> tuple[int | str, int | str]:
     ends = (end.strip() for end in text.split(".."))
     first, last = (int(end) if dated and end.isdecimal() else end for end in ends)
     return first, last
-
-
-def _say(paragraphs: Iterable[str], written: Path) -> None:
-    typer.echo("\n\n".join([*(fill(text, 100) for text in paragraphs), f"Wrote {written}."]))
 
 
 @app.command()
@@ -72,18 +68,14 @@ def calibrate(
     ] = False,
     forecasts: Annotated[bool, Option(help="Score each rule's forecasts.")] = True,
     report: Annotated[bool, Option(help="Draw the figures and write report.html.")] = True,
-    plugin: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE.py", help="Run this file first, to fit the rules that it registers."),
-    ] = None,
+    plugins: Plugins = None,
 ) -> None:
     """Fit every rule to a dataset, check it, and redo both papers' analyses on it."""
     from swaysim import analysis
     from swaysim.abm.data.storage import load_dataset
 
     data = load_dataset(dataset)
-    for file in plugin or ():
-        load_plugin(file)
+    load_plugins(plugins)
     fit = analysis.calibrate(
         data,
         out,
@@ -97,7 +89,7 @@ def calibrate(
         forecasts=forecasts,
         report=report,
     )
-    _say([*fit.notices, *fit.findings], out / "report.html" if report else out)
+    say([*fit.notices, *fit.findings], f"Wrote {out / 'report.html' if report else out}.")
 
 
 @app.command()
@@ -130,4 +122,4 @@ def robustness(
         directed=directed,
         **options,
     )
-    _say([*result.notices, *result.findings], out / "report.html")
+    say([*result.notices, *result.findings], f"Wrote {out / 'report.html'}.")

@@ -1,13 +1,12 @@
 """The commands that run and write scenarios."""
 
 from pathlib import Path
-from textwrap import fill
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from swaysim.abm.registry import load_plugin
-from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, open_scenario
+from swaysim.cli.output import say
+from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, load_plugins, open_scenario
 
 if TYPE_CHECKING:
     from swaysim.scenarios.result import Result
@@ -17,8 +16,7 @@ app = typer.Typer()
 
 def _say(result: "Result", *last: str) -> None:
     doubts = result.doubts if result.plan.scenario.sensitivity else ()
-    paragraphs = [fill(text, 100) for text in (*result.notices, *result.findings, *doubts)]
-    typer.echo("\n\n".join([*paragraphs, "\n".join(last)]))
+    say([*result.notices, *result.findings, *doubts], *last)
 
 
 @app.command()
@@ -81,6 +79,5 @@ def schema(plugins: Plugins = None) -> None:
     """Print the JSON Schema of scenario files, for editors."""
     from swaysim.scenarios.files import json_schema
 
-    for file in plugins or ():
-        load_plugin(file)
+    load_plugins(plugins)
     typer.echo(json_schema(), nl=False)

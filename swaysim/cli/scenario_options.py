@@ -27,10 +27,15 @@ Plugins = Annotated[
 ]
 
 
+def load_plugins(files: list[Path] | None) -> None:
+    """Run each file that `--plugin` names."""
+    for file in files or ():
+        load_plugin(file)
+
+
 def open_scenario(name: str, changes: list[str] | None, plugins: list[Path] | None) -> "Scenario":
     """Load the plugins, then the scenario with its changes."""
     from swaysim.scenarios.files import load_scenario, parse_change
 
-    for file in plugins or ():
-        load_plugin(file)
+    load_plugins(plugins)
     return load_scenario(name, dict(map(parse_change, changes or ())))

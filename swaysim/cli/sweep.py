@@ -2,12 +2,12 @@
 
 import warnings
 from pathlib import Path
-from textwrap import fill
 from typing import Annotated
 
 import typer
 
-from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName
+from swaysim.cli.output import say
+from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, load_plugins
 
 app = typer.Typer()
 
@@ -34,11 +34,9 @@ def sweep(
 ) -> None:
     """Run a scenario for many values of its keys. The same command resumes or extends a sweep."""
     from swaysim import sweeping
-    from swaysim.abm.registry import load_plugin
     from swaysim.scenarios.files import parse_change
 
-    for file in plugins or ():
-        load_plugin(file)
+    load_plugins(plugins)
     arguments = scenario, out, dict(map(parse_change, changes or ()))
     if dry_run:
         estimate = sweeping.estimate_sweep(*arguments, workers=workers, scheduler=scheduler)
@@ -52,8 +50,7 @@ def sweep(
     except KeyboardInterrupt:
         typer.echo("Stopped. Run the same command to go on.", err=True)
         raise
-    paragraphs = [fill(text, 100) for text in (*result.notices, *result.findings)]
     written = out / ("report.html" if report else "cells.csv")
-    typer.echo("\n\n".join([*paragraphs, f"Wrote {written}."]))
+    say([*result.notices, *result.findings], f"Wrote {written}.")
     if len(result.failed):
         raise typer.Exit(SOME_FAILED)
