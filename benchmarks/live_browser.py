@@ -37,7 +37,7 @@ def chromium(*more_flags):
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*flags, *more_flags])
 
 
-def open_tab(context, url, ready=".sw-app[data-step]"):
+def open_tab(context, url, ready=".sw-app[data-step]", seconds=60):
     """A page whose `faults` lists console errors, and requests to other addresses, all aborted."""
     page = context.new_page()
     page.faults = faults = []
@@ -50,7 +50,7 @@ def open_tab(context, url, ready=".sw-app[data-step]"):
     page.route(foreign, lambda route: route.abort())
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.set_default_timeout(60_000)  # a first run compiles kernels
+    page.set_default_timeout(1000 * seconds)  # a first run compiles kernels
     page.goto(url)
     page.wait_for_selector(ready)
     return page
