@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
+
+from swaysim.abm.compiling import compiled
 
 # Kernels allocate nothing, so they can skip reference counting, which would dominate inner loops.
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
@@ -29,7 +31,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function once per install. It may not allocate, and it releases the GIL."""
     # Numba's cache watches only the function's own file, and not those of what it inlines.
     function.__qualname__ += f"_{_SOURCES:x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return compiled(function, **_OPTIONS)
 
 
 SCRATCH = 512

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 
+from swaysim.abm.compiling import compiled
 from swaysim.abm.engine.edits import Filter, added_ties
 from swaysim.abm.engine.noise import draw
 from swaysim.abm.engine.words import ALL, nobody, to_mask, to_words
@@ -18,18 +18,22 @@ if TYPE_CHECKING:
     from swaysim.scenarios.interventions.network import BotInflux
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _link(
-    pool: np.ndarray, keys: np.ndarray, born: np.ndarray, more: np.ndarray, links: np.ndarray
+    pool: np.ndarray,
+    rows: np.ndarray,
+    same_pool: bool,
+    keys: np.ndarray,
+    born: np.ndarray,
+    more: np.ndarray,
+    links: np.ndarray,
 ) -> None:
-    """Give each new bot different targets from its replicate's pool."""
-    rows = np.flatnonzero(pool)
+    """Give each new bot different targets from its replicate's pool, whose users are `rows`."""
     members, count = np.empty(len(rows), np.int32), 0
     taken_by = np.full(len(pool), -1, np.int64)
-    same_pool = (pool[rows] == pool[rows[0]]).all() if len(rows) else True
-    for lane in np.flatnonzero(more):
+    for lane in range(len(more)):
         bit = np.uint64(1) << np.uint64(lane)
-        if not (same_pool and count and pool[rows[0]] & bit):
+        if more[lane] and not (same_pool and count and pool[rows[0]] & bit):
             count = 0
             for row in rows:
                 members[count] = row
@@ -43,7 +47,7 @@ def _link(
                     link += 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_links(links: np.ndarray, alive: np.ndarray, digits: np.ndarray) -> int:
     """Count each user's ties to living bots in binary: `digits[d]` is the set with bit d on."""
     used = 0
@@ -103,7 +107,9 @@ class Bots(Course):
         padding = (0, 0), (0, max(total - self.links.shape[1], 0)), (0, 0)
         self.links = np.pad(self.links, padding, constant_values=-1)
         if pool is not None:
-            _link(pool, world.noise.keys(self.purpose("links"), 0), self.born, more, self.links)
+            rows, keys = np.flatnonzero(pool), world.noise.keys(self.purpose("links"), 0)
+            same_pool = bool((pool[rows] == pool[rows[:1]]).all())
+            _link(pool, rows, same_pool, keys, self.born, more, self.links)
         self.born += more
         self._arrived = to_words(np.arange(total)[:, None] < self.born)
 

@@ -2,7 +2,6 @@
 
 import gc
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -23,6 +22,8 @@ for commands in (run, synth, data, anchors, calibrate, sweep, live):
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"swaysim {version('swaysim')}")
         raise typer.Exit
 
@@ -45,3 +46,5 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: this machine has too little memory for that. Try a smaller input.")
+    finally:
+        gc.freeze()  # or Python would search all those objects for garbage as it exits
