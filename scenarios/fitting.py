@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import RULES, Rule
 from swaysim.calibration.fits.fit import Fit, fit_rules
@@ -12,10 +12,6 @@ from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.storage import as_fit
 from swaysim.scenarios.rule_choice import RuleChoice
 from swaysim.scenarios.scenario import Scenario
-
-# What has been worked out for a dataset, for as long as that dataset lives.
-_fits: WeakKeyDictionary[Dataset, dict[str, Fit]] = WeakKeyDictionary()
-_follow_rates: WeakKeyDictionary[Dataset, float] = WeakKeyDictionary()
 
 
 class Resolved(NamedTuple):
@@ -26,15 +22,13 @@ class Resolved(NamedTuple):
     corrected: bool = False
 
 
+@once_per_dataset
 def _fit_of(dataset: Dataset, model: str) -> Fit:
     """One rule's fit, with the verdict and the defaults that `calibrate` would give."""
     from swaysim.calibration.checks.run import run_checks
 
-    known = _fits.setdefault(dataset, {})
-    if model not in known:
-        fit = fit_rules(dataset, [model])
-        known[model] = replace(fit, checks=run_checks(dataset, fit, forecasts=False))
-    return known[model]
+    fit = fit_rules(dataset, [model])
+    return replace(fit, checks=run_checks(dataset, fit, forecasts=False))
 
 
 def resolve(choice: RuleChoice | Rule, dataset: Dataset) -> Resolved:
@@ -53,19 +47,15 @@ def resolve(choice: RuleChoice | Rule, dataset: Dataset) -> Resolved:
     return Resolved(rule if choice.draws else rule.certain(), fit, corrected)
 
 
-def _measured_follow_rate(dataset: Dataset, fit: Fit | None) -> float:
-    if (
-        fit
-        and fit.checks
-        and fit.checks.follow_rate is not None
-        and fit.dataset_hash == dataset.hash
-    ):
-        return fit.checks.follow_rate
-    if dataset not in _follow_rates:
-        from swaysim.calibration.checks import following
+@once_per_dataset
+def _measured_follow_rate(dataset: Dataset) -> float | str:
+    """The rate, or the reason why this data cannot give one."""
+    from swaysim.calibration.checks import following
 
-        _follow_rates[dataset] = following.follow_rate(following.following_curve(dataset))
-    return _follow_rates[dataset]
+    try:
+        return following.follow_rate(following.following_curve(dataset))
+    except Unsupported as reason:
+        return str(reason)
 
 
 def follow_rate(scenario: Scenario, dataset: Dataset, fit: Fit | None) -> float:
@@ -76,9 +66,12 @@ def follow_rate(scenario: Scenario, dataset: Dataset, fit: Fit | None) -> float:
         return scenario.follow_rate
     if scenario.ties is None and dataset.retweets is None:
         return 0.0
-    try:
-        return _measured_follow_rate(dataset, fit)
-    except Unsupported as reason:
-        if scenario.ties is None:
-            return 0.0
-        raise SwaysimError(f'ties = "follow" needs a follow_rate here. {reason}') from None
+    checks = fit.checks if fit and fit.dataset_hash == dataset.hash else None
+    if checks and checks.follow_rate is not None:
+        return checks.follow_rate
+    rate = _measured_follow_rate(dataset)
+    if not isinstance(rate, str):
+        return rate
+    if scenario.ties is None:
+        return 0.0
+    raise SwaysimError(f'ties = "follow" needs a follow_rate here. {rate}')

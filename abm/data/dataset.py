@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_128
 
+from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.data.network import Network, Retweets
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
@@ -88,16 +89,10 @@ class Dataset:
         """sign(x) as int8, steps × users. 0 where a user has no opinion."""
         return _read_only((self.x > 0).view(np.int8) - (self.x < 0).view(np.int8))
 
-    @cached_property
-    def _active(self) -> dict[int, np.ndarray]:
-        return {}
-
+    @once_per_dataset
     def active(self, step: int) -> np.ndarray:
         """The rows of the users who have an opinion at a step."""
-        if step not in self._active:
-            rows = np.flatnonzero(self.spins[step] != 0).astype(np.uint32)
-            self._active[step] = _read_only(rows)
-        return self._active[step]
+        return _read_only(np.flatnonzero(self.spins[step] != 0).astype(np.uint32))
 
     @cached_property
     def first_seen(self) -> np.ndarray:

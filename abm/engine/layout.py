@@ -1,14 +1,12 @@
 """What the engine works out from a dataset once, for all the worlds that replay it."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.engine.lanes import kernel
 
 _BLOCK, _CLASSES = 2048, 9
-_orders: WeakKeyDictionary[Dataset, dict[int, np.ndarray]] = WeakKeyDictionary()
 
 
 @kernel
@@ -28,17 +26,15 @@ def _sort(users: np.ndarray, indptr: np.ndarray, starts: np.ndarray, out: np.nda
             starts[ties] += 1
 
 
+@once_per_dataset
 def by_degree(dataset: Dataset, step: int) -> np.ndarray:
     """A step's users, with like numbers of ties together.
 
     The processor then predicts where each user's ties end, which is most of a kernel's time.
     """
-    known = _orders.setdefault(dataset, {})
-    if step not in known:
-        order, starts = np.empty_like(dataset.active(step)), np.empty(_CLASSES + 1, np.uint32)
-        _sort(dataset.active(step), dataset.network.indptr[step], starts, order)
-        known[step] = order
-    return known[step]
+    order, starts = np.empty_like(dataset.active(step)), np.empty(_CLASSES + 1, np.uint32)
+    _sort(dataset.active(step), dataset.network.indptr[step], starts, order)
+    return order
 
 
 @kernel
