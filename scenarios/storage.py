@@ -1,4 +1,4 @@
-"""A run's folder."""
+"""Writing a run's tables."""
 
 import json
 from importlib.metadata import version
@@ -12,8 +12,7 @@ import pyarrow.parquet as pq
 from swaysim.abm.files.tables import write_csv
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.result import Result
-
-FORMAT = 1
+from swaysim.scenarios.stored_run import FORMAT, RERUNS, TABLES
 
 
 def describe(plan: Plan) -> dict[str, Any]:
@@ -40,8 +39,7 @@ def write_tables(result: Result, folder: Path) -> None:
     scenario = result.plan.scenario
     result.trajectories.to_parquet(folder / "trajectories.parquet", index=False)
     result.reached.to_parquet(folder / "reached.parquet", index=False)
-    names = ["effects", "contrasts", "summary", "reach"]
-    for name in names + ["sensitivity", "uncertainty", "extrapolation"] * scenario.sensitivity:
+    for name in TABLES + RERUNS * scenario.sensitivity:
         write_csv(getattr(result, name), folder / f"{name}.csv")
     if scenario.user_trajectories:
         _write_users(result, folder / "users.parquet")

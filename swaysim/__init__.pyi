@@ -61,6 +61,8 @@ from .scenarios.interventions.selector import Selector as Selector
 from .scenarios.live.session import LiveSession as LiveSession
 from .scenarios.result import Result as Result
 from .scenarios.scenario import Scenario as Scenario
+from .scenarios.stored_run import StoredRun as StoredRun
+from .scenarios.stored_run import load_run as load_run
 from .scenarios.sweeps.result import Sweep as Sweep
 from .scenarios.sweeps.result import load_sweep as load_sweep
 from .sweeping import estimate_sweep as estimate_sweep

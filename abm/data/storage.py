@@ -10,8 +10,7 @@ import numpy as np
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.network import Network, Retweets
 from swaysim.abm.data.timeline import Timeline
-from swaysim.abm.errors import SwaysimError
-from swaysim.abm.files.folders import Location, output_folder, verify
+from swaysim.abm.files.folders import Location, check_format, output_folder, verify
 
 FORMAT = 1
 
@@ -42,15 +41,6 @@ def save_dataset(dataset: Dataset, out: Location) -> None:
             np.save(folder / f"{name}.npy", array, allow_pickle=False)
         (folder / "users.json").write_text(json.dumps(texts), "utf-8")
         (folder / "dataset.json").write_text(json.dumps(header, indent=1), "utf-8")
-
-
-def check_format(found: int, known: int, folder: Path) -> None:
-    """Refuse a folder that a later release wrote."""
-    if found > known:
-        raise SwaysimError(
-            f"'{folder}' has format version {found}, and this swaysim reads up to {known}. "
-            "Upgrade swaysim."
-        )
 
 
 def load_dataset(path: Location) -> Dataset:

@@ -1,6 +1,7 @@
 """Output folders that appear whole or not at all, and never replace what a user put there."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from swaysim.abm.errors import SwaysimError
 
 MANIFEST = "swaysim.json"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-_EDITABLE = {".csv", ".toml", ".html", ".svg"}
+_EDITABLE = {".csv", ".toml", ".html", ".svg", ".png"}
 
 Location = str | PathLike[str]
 
@@ -68,16 +69,30 @@ def verify(folder: Path, kind: str, names: Iterable[str]) -> None:
             )
 
 
+def check_format(found: int, known: int, folder: Path) -> None:
+    """Refuse a folder that a later release wrote."""
+    if found > known:
+        raise SwaysimError(
+            f"'{folder}' has format version {found}, and this swaysim reads up to {known}. "
+            "Upgrade swaysim."
+        )
+
+
 def check_writable(out: Location, kind: str) -> None:
     """Refuse `out` unless it is new, empty, or an untouched earlier output of the same kind.
 
     Call this before long work, so that the refusal comes at once.
     """
     folder, fix = Path(out), "Choose another output folder."
-    if not folder.exists():
+    nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    if not nearest.is_dir():
+        raise SwaysimError(f"'{nearest}' is a file. {fix}")
+    # The new folder is made beside the old one, so the parent must take it too.
+    parent = folder.resolve().parent if nearest is folder else nearest
+    if not os.access(parent, os.W_OK):
+        raise SwaysimError(f"You may not write in '{parent}'. {fix}")
+    if nearest is not folder:
         return
-    if not folder.is_dir():
-        raise SwaysimError(f"'{folder}' is a file. {fix}")
     if Path.cwd().is_relative_to(folder.resolve()):
         raise SwaysimError(f"'{folder}' is or holds the working directory. {fix}")
     manifest = read_manifest(folder)

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need late, so that `--help` is quick."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -40,11 +41,10 @@ def _options(
 def main() -> None:
     """Run a command. Bad input ends in one message and exit code 1."""
     gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
+    atexit.register(gc.freeze)  # or Python searches them all once more as it exits
     try:
         app(prog_name="swaysim")
     except (SwaysimError, OSError) as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
         sys.exit("Error: this machine has too little memory for that. Try a smaller input.")
-    finally:
-        gc.freeze()  # or Python would search all those objects for garbage as it exits

@@ -54,6 +54,12 @@ def test_what_a_user_put_there_is_never_overwritten(tmp_path, change, message):
     assert {file: file.read_bytes() for file in out.iterdir()} == before
 
 
+def test_a_folder_below_a_file_is_refused_by_name(tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(SwaysimError, match="notes' is a file"):
+        write(tmp_path / "notes" / "deeper" / "out", "new")
+
+
 def test_two_commands_cannot_write_one_folder(tmp_path):
     with output_folder(tmp_path / "out", "run"), pytest.raises(SwaysimError, match="Another"):
         write(tmp_path / "out", "second")
