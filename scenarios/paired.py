@@ -43,10 +43,10 @@ class Lockstep:
         return self.baseline.step
 
     def _part(self) -> None:
-        share = self.plan.scenario.causal_share
         for arm, first_step in self._first_steps.items():
             if self.worlds[arm] is self.baseline and self.step >= first_step:
                 self.worlds[arm] = world = self.baseline.fork(self.plan.acting(arm))
+                share = self.plan.causal_shares.get(arm, self.plan.scenario.causal_share)
                 if share < 1:
                     world.causal = share, self.baseline
 

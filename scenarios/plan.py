@@ -1,9 +1,9 @@
 """A scenario made ready to run: its dataset opened, its rules resolved, and its arms checked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.timeline import Timeline
@@ -55,6 +55,7 @@ class Plan:
         groups: Each group, with its own `Rule` if it has one.
         arms: The interventions of each arm but the baseline, random controls included.
         pairs: Each arm with one that it is compared against: the baseline, and then the others.
+        causal_shares: The arms whose causal share is not the scenario's.
     """
 
     scenario: Scenario
@@ -67,6 +68,7 @@ class Plan:
     groups: tuple[Group, ...]
     arms: Mapping[str, tuple[Intervention | Control, ...]]
     pairs: tuple[tuple[str, str], ...]
+    causal_shares: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def timeline(self) -> Timeline:
@@ -91,6 +93,13 @@ class Plan:
         if not fit or not fit.checks or by_hand or fit.dataset_hash != self.dataset.hash:
             return False
         return fit.checks.real_change.about_people and not self.dataset.synthetic
+
+    @property
+    def compiled(self) -> bool:
+        """Whether every rule that anybody can follow runs in a kernel."""
+        changes = (each for arm in self.arms for each in self.interventions(arm))
+        rules = (getattr(owner, "rule", None) for owner in (self, *self.groups, *changes))
+        return not any(isinstance(rule, NumpyRule | AgentRule) for rule in rules)
 
     def interventions(self, arm: str) -> list[Intervention]:
         """What is done in an arm."""
@@ -207,11 +216,9 @@ def make_plan(source: ScenarioLike) -> Plan:
     for group in scenario.groups:
         if not len(first_matches(with_ids(group.targets), dataset)):
             raise SwaysimError(f"Group '{group.name}' matches nobody when they are first seen.")
-    changes: list[Any] = [getattr(each, "rule", None) for arm in arms.values() for each in arm]
-    if scenario.causal_share < 1 and any(
-        isinstance(r, NumpyRule | AgentRule) for r in rules + changes
-    ):
-        raise SwaysimError("causal_share works with compiled rules only, not NumPy or agent rules.")
     pairs = tuple((arm, against) for against, arm in combinations([BASELINE, *planned], 2))
     rate = follow_rate(scenario, dataset, main.fit)
-    return Plan(scenario, dataset, *main, steps, rate, groups, planned, pairs)
+    plan = Plan(scenario, dataset, *main, steps, rate, groups, planned, pairs)
+    if scenario.causal_share < 1 and not plan.compiled:
+        raise SwaysimError("causal_share works with compiled rules only, not NumPy or agent rules.")
+    return plan

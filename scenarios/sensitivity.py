@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,13 +27,16 @@ MODELS = ("M1", "M2", "M3", "M4", "M5")
 CAUSAL_SHARES = (1.0, 0.75, 0.5, 0.25, 0.0)
 COLUMNS = ["varied", "setting", "arm", "effect", "low", "high", "mc_error", "as_run"]
 
+Effects = dict[str, np.ndarray]  # each arm's last effect, by replicate
+
 
 def _variants(plan: Plan) -> Iterator[tuple[str, str, dict[str, Any] | None]]:
     """What is varied, its setting, and the changes to the scenario (None for the run itself)."""
-    scenario, choice = plan.scenario, plan.scenario.rule
+    choice = plan.scenario.rule
     if isinstance(choice, RuleChoice) and plan.fit:
         if isinstance(plan.rule, HeatBath):
-            kept = {key: getattr(choice, key) for key in ("fit", "pooled", "corrected", "draws")}
+            kept = {key: getattr(choice, key) for key in ("pooled", "corrected", "draws")}
+            kept["fit"] = choice.fit and plan.fit
             for model in MODELS:
                 same = model == choice.model and not choice.values
                 yield "rule", model, None if same else {"rule": kept | {"model": model}}
@@ -42,15 +46,21 @@ def _variants(plan: Plan) -> Iterator[tuple[str, str, dict[str, Any] | None]]:
                 yield "fit", setting, None if same else {"rule.corrected": corrected}
     if plan.dataset.n_steps > 1 and "network" in plan.rule.levers:
         for ties in ("recorded", "follow"):
-            yield (
-                "ties",
-                ties,
-                None if (ties == "follow") == bool(plan.follow_rate) else {"ties": ties},
-            )
-    if "coupling" in plan.rule.levers:
-        for share in CAUSAL_SHARES:
-            same = share == scenario.causal_share
-            yield "causal share", f"{share:g}", None if same else {"causal_share": share}
+            same = (ties == "follow") == bool(plan.follow_rate)
+            yield "ties", ties, None if same else {"ties": ties}
+
+
+def _changed(plan: Plan, changes: dict[str, Any]) -> Plan:
+    """The plan with these changes, on the data and the fit that are open already."""
+    opened: dict[str, Any] = {"dataset": plan.dataset, "metrics": [], "by_camp": False}
+    if getattr(plan.scenario.rule, "fit", None):
+        opened["rule.fit"] = plan.fit
+    return make_plan(load_scenario(plan.scenario, opened | changes))
+
+
+def _as_run(result: "Result", most: int) -> Effects:
+    recorded, step = result.series.differences, _last_step(result)
+    return {arm: recorded[arm, BASELINE]["magnetization"][step, :most] for arm in result.plan.arms}
 
 
 def _last_step(result: "Result") -> int:
@@ -58,21 +68,39 @@ def _last_step(result: "Result") -> int:
     return int(np.flatnonzero(result.series.arms[BASELINE]["active"][:, 0]).max(initial=0))
 
 
-def _last_effects(
-    result: "Result", changes: dict[str, Any] | None, most: int
-) -> dict[str, np.ndarray]:
-    """Each arm's last effect in the first replicates, with these changes to the scenario."""
-    plan, step = result.plan, _last_step(result)
-    replicates = min(plan.scenario.replicates, most)
-    if changes is None:
-        recorded = result.series.differences
-        return {a: recorded[a, BASELINE]["magnetization"][step, :replicates] for a in plan.arms}
-    bare = {"dataset": plan.dataset, "metrics": [], "by_camp": False}
-    arms = Lockstep(make_plan(load_scenario(plan.scenario, bare | changes)), 0, replicates)
-    while arms.step < step:
+def _rerun(result: "Result", plan: Plan, most: int) -> Effects:
+    """The effects of another plan, in the first replicates."""
+    arms = Lockstep(plan, 0, min(plan.scenario.replicates, most))
+    for _ in range(_last_step(result)):
         arms.advance()
     differences = arms.measure()[1]
     return {arm: differences[arm, BASELINE]["magnetization"] for arm in plan.arms}
+
+
+def _by_causal_share(result: "Result") -> Iterator[tuple[float, Effects]]:
+    """The effects at each causal share. All are arms of one run, since they share a baseline."""
+    plan = _changed(result.plan, {})
+    own = plan.scenario.causal_share
+    others = [share for share in CAUSAL_SHARES if share != own and plan.compiled]
+    copies = {f"{arm} at {share}": (arm, share) for share in others for arm in plan.arms}
+    together = replace(
+        plan,
+        arms={name: plan.arms[arm] for name, (arm, _) in copies.items()},
+        pairs=tuple((name, BASELINE) for name in copies),
+        causal_shares={name: share for name, (_, share) in copies.items()},
+    )
+    effects = _rerun(result, together, REPLICATES) if others else {}
+    for share in CAUSAL_SHARES:
+        if share == own:
+            yield share, _as_run(result, REPLICATES)
+        elif others:
+            yield share, {arm: effects[f"{arm} at {share}"] for arm in plan.arms}
+
+
+def _rows(varied: str, setting: str, effects: Effects, as_run: bool) -> Iterator[tuple]:
+    for arm, values in effects.items():
+        summary = (value.item() for value in spread(values[None]).values())
+        yield varied, setting, arm, *summary, as_run
 
 
 def sensitivity_table(result: "Result") -> pd.DataFrame:
@@ -80,14 +108,22 @@ def sensitivity_table(result: "Result") -> pd.DataFrame:
 
     All rows use the run's first 16 replicates, so they differ only in what is varied.
     """
-    rows, variants = [], list(_variants(result.plan)) if result.plan.arms else []
-    with progress("Other assumptions", len(variants), "run") as bar:
+    plan, rows = result.plan, list[tuple]()
+    variants = list(_variants(plan)) if plan.arms else []
+    with progress("Other assumptions", len(variants) + 1, "run") as bar:
         for varied, setting, changes in variants:
             with suppress(SwaysimError):  # a variant that cannot run, such as a rule not in the fit
-                for arm, values in _last_effects(result, changes, REPLICATES).items():
-                    summary = (value.item() for value in spread(values[None]).values())
-                    rows.append((varied, setting, arm, *summary, changes is None))
+                if changes is None:
+                    effects = _as_run(result, REPLICATES)
+                else:
+                    effects = _rerun(result, _changed(plan, changes), REPLICATES)
+                rows += _rows(varied, setting, effects, changes is None)
             bar.update()
+        if plan.arms and "coupling" in plan.rule.levers:
+            for share, effects in _by_causal_share(result):
+                rows += _rows(
+                    "causal share", f"{share:g}", effects, share == plan.scenario.causal_share
+                )
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -99,8 +135,8 @@ def uncertainty_table(result: "Result") -> pd.DataFrame:
     """
     plan, rows = result.plan, []
     if plan.fit and getattr(plan.scenario.rule, "draws", False) and plan.scenario.replicates > 1:
-        drawn = _last_effects(result, None, MAX_LANES)
-        held = _last_effects(result, {"rule.draws": False}, MAX_LANES) if drawn else {}
+        drawn = _as_run(result, MAX_LANES)
+        held = _rerun(result, _changed(plan, {"rule.draws": False}), MAX_LANES) if drawn else {}
         for arm in drawn:
             total, chance = drawn[arm].std(ddof=1), held[arm].std(ddof=1)
             fit = np.sqrt(max(total**2 - chance**2, 0))

@@ -67,14 +67,15 @@ class Timeline:
         """
         if isinstance(when, int):
             return when
-        time = self._parse(when)
+        time = self.time_of(when)
         if time < self.starts[0]:
             raise SwaysimError(f"{when} is before the data, which starts at {self.label(0)}.")
         if time > self.starts[-1]:
             return len(self) - 1 + math.ceil((time - self.starts[-1]) / self._spacing)
         return int(np.searchsorted(self.starts, time))
 
-    def _parse(self, when: str | date) -> np.datetime64 | float:
+    def time_of(self, when: str | date) -> np.datetime64 | float:
+        """A date, or a plain time as text, in the type of `starts`."""
         try:
             if not self.dated:
                 return float(Fraction(str(when)))  # refuses nan and inf

@@ -1,5 +1,6 @@
 """What a user hears: k (KI Eq. 8) and u (Eq. 2) on the step's graph, with its edits."""
 
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -221,25 +222,39 @@ def _exposure(
     zero = fill(0, like)
     for i in users[start:stop]:
         k, norm, silenced, u = listen(feed, size, bound, i, zero)
-        store(out, i, k)
-        store(out, len(feed.up) + i, norm)
-        store(out, 2 * len(feed.up) + i, u)
-        store(out, 3 * len(feed.up) + i, where(norm > 0, (norm - silenced) / norm, 0))
+        store(out, i, u)
+        if len(out) > 1:
+            store(out, len(feed.up) + i, k)
+            store(out, 2 * len(feed.up) + i, where(norm > 0, (norm - silenced) / norm, 0))
 
 
 class Exposure(NamedTuple):
     """What `listen` gives, for all users × lanes. Zero for users who are absent from the data."""
 
-    k: np.ndarray
-    norm: np.ndarray
     u: np.ndarray
+    k: np.ndarray
     audible: np.ndarray  # the share of u's denominator that is heard
 
 
-def exposure(world: "World", continuous: bool = False, bound: float = np.inf) -> Exposure:
-    """Everyone's exposure to spins, or to x."""
-    out = np.zeros((4, world.n_users, world.noise.width), np.float32)
+def _listen_to_all(world: "World", parts: int, continuous: bool, bound: float) -> np.ndarray:
+    out = np.zeros((parts, world.n_users, world.noise.width), np.float32)
     size = world.size if continuous else None
     arguments = world.noise.like, world.by_degree, build_feed(world, continuous), size, bound, out
     split(_exposure, len(world.active), GRAIN, *arguments)
-    return Exposure(*out)
+    return out
+
+
+def exposure(world: "World") -> Exposure:
+    """Everyone's exposure to spins."""
+    return Exposure(*_listen_to_all(world, len(Exposure._fields), False, np.inf))
+
+
+def field(world: "World", continuous: bool = False, bound: float = np.inf) -> np.ndarray:
+    """Everyone's u alone, or the pull on their x."""
+    return _listen_to_all(world, 1, continuous, bound)[0]
+
+
+def baseline_field(world: "World", continuous: bool = False, bound: float = np.inf) -> np.ndarray:
+    """`field`, worked out once a step for all the arms that read it."""
+    make = partial(field, world, continuous, bound)
+    return world.remember(f"field {continuous} {bound}", [world.present], make)

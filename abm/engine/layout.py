@@ -34,6 +34,7 @@ def by_degree(dataset: Dataset, step: int) -> np.ndarray:
     """
     order, starts = np.empty_like(dataset.active(step)), np.empty(_CLASSES + 1, np.uint32)
     _sort(dataset.active(step), dataset.network.indptr[step], starts, order)
+    order.flags.writeable = False  # as `active` is, so that kernels compile once for both
     return order
 
 

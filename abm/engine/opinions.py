@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from swaysim.abm.engine.hearing import Feed, build_feed, exposure, listen, opinion
+from swaysim.abm.engine.hearing import Feed, baseline_field, build_feed, listen, opinion
 from swaysim.abm.engine.lanes import (
     Lanes,
     fill,
@@ -139,7 +139,7 @@ def _prepare(
     users = world.active if coupling is None else world.by_degree
     if coupling is not None:
         share, other = world.causal
-        baseline = exposure(other, True, coupling.bound).u if other else pulls
+        baseline = baseline_field(other, True, coupling.bound) if other else pulls
         pulls = np.empty((len(users), world.noise.width), np.float32)
         heard = build_feed(world, continuous=True), world.size, coupling, float(share), baseline
         split(_pull, len(users), GRAIN, like, users, *heard, pulls)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from swaysim.abm.engine.hearing import Feed, build_feed, exposure, listen, opinion
+from swaysim.abm.engine.hearing import Feed, baseline_field, build_feed, listen, opinion
 from swaysim.abm.engine.lanes import (
     SCRATCH,
     Lanes,
@@ -24,7 +24,7 @@ from swaysim.abm.engine.lanes import (
     where,
 )
 from swaysim.abm.engine.maths import log_ratio
-from swaysim.abm.engine.noise import GRAIN, uniform
+from swaysim.abm.engine.noise import GRAIN, Noise, uniform
 from swaysim.abm.engine.pushes import Pushes, build_pushes, pushed
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.rules.heat_bath import Feature, HeatBath
@@ -154,11 +154,14 @@ def _update(
 
 def lane_coefficients(rule: HeatBath, world: "World") -> np.ndarray:
     """The step's coefficients for each lane, drawn from their errors if the rule has any."""
-    row = rule.row(world.step)
-    values = np.repeat(rule.coefficients[row][:, None], world.noise.width, axis=1)
+    return _drawn(rule, world.noise, rule.row(world.step))
+
+
+def _drawn(rule: HeatBath, noise: Noise, row: int) -> np.ndarray:
+    values = np.repeat(rule.coefficients[row][:, None], noise.width, axis=1)
     if rule.covariance is not None:
         variances, axes = np.linalg.eigh(rule.covariance[row])
-        draws = world.noise.normal("coefficients", row, len(variances))
+        draws = noise.normal("coefficients", row, len(variances))
         # Summed term by term, since a matrix product may round differently at another width.
         for axis, draw in zip((axes * np.sqrt(variances.clip(0))).T, draws, strict=True):
             values += axis[:, None] * draw
@@ -174,6 +177,12 @@ def _response(rule: HeatBath, coefficients: np.ndarray, linear: bool) -> Respons
     return Response(table, times_u, coefficients, at_whole_k, linear, bool(times_u.any()))
 
 
+@lru_cache(maxsize=16)
+def _own_response(rule: HeatBath, noise: Noise, row: int, linear: bool) -> Response:
+    """One serves all arms, and every step of a rule that does not change."""
+    return _response(rule, _drawn(rule, noise, row), linear)
+
+
 def prepare_heat_bath(
     rule: HeatBath,
     world: "World",
@@ -183,9 +192,11 @@ def prepare_heat_bath(
 ) -> Callable[[], None]:
     """Draw the next spins of `who`, by the rule's coefficients or by these. A flip mirrors x."""
     if coefficients is None:
-        coefficients = lane_coefficients(rule, world)
+        response = _own_response(rule, world.noise, rule.row(world.step), linear)
+    else:
+        response = _response(rule, coefficients, linear)
     share, baseline = world.causal
-    baseline_u = exposure(baseline).u if baseline else np.empty((0, 0), np.float32)
+    baseline_u = baseline_field(baseline) if baseline else np.empty((0, 0), np.float32)
     flips = np.zeros_like(who)
     split(
         _update,
@@ -195,7 +206,7 @@ def prepare_heat_bath(
         world.by_degree,
         who,
         build_feed(world, continuous=False),
-        _response(rule, coefficients, linear),
+        response,
         build_pushes(world),
         world.noise.keys("update", world.step),
         float(share),

@@ -10,9 +10,9 @@ from swaysim.abm.engine.noise import draw
 from swaysim.abm.engine.words import ALL, nobody, to_mask, to_words
 from swaysim.abm.engine.world import World
 from swaysim.abm.limits import check_limit
+from swaysim.scenarios.interventions.centrality import score
 from swaysim.scenarios.interventions.choosing import count_members
 from swaysim.scenarios.interventions.course import Course
-from swaysim.scenarios.interventions.matching import score
 
 if TYPE_CHECKING:
     from swaysim.scenarios.interventions.network import BotInflux
@@ -82,7 +82,7 @@ class Bots(Course):
         self._ties = added_ties(0)
         # Taken at the planned start, so that they are the same in every replicate.
         dataset, step = world.dataset, min(self.start, world.dataset.n_steps - 1)
-        weights, camp = dataset.network[step].data, dataset.spins[step] == intervention.spin
+        weights, camp = dataset.network.arrays(step)[2], dataset.spins[step] == intervention.spin
         self.weight = intervention.weight or (float(np.median(weights)) if weights.size else 1.0)
         self.x = intervention.x or (
             dataset.x[step, camp].mean() if camp.any() else intervention.spin
@@ -141,7 +141,7 @@ class Bots(Course):
         world, plan = self.world, self.intervention
         hubs = self.audience(plan.gain * (plan.count or plan.share or 0))
         rows = np.flatnonzero(hubs)
-        degree = score("degree", world.dataset, world.data_step)[rows]
+        degree = score(world.dataset, world.data_step, "degree")[rows]
         own = np.array([degree[lane].sum() for lane in to_mask(hubs[rows], world.replicates).T])
         links = np.minimum(plan.links, count_members(hubs, world))
         retweets = count_members(self.alive, world) * links * self.weight

@@ -87,6 +87,6 @@ def select(
     counts = amount(selector.count, selector.share, available)
     if not selector.sized:
         counts = np.ceil(available * DEFAULT_TOP).astype(np.int64)
-    rows = ordered(selector, world.dataset, observed)
+    rows = ordered(world.dataset, observed, selector)
     keys = world.noise.keys(purpose, step)
     return take(rows, pool, counts, keys, selector.by == "random")

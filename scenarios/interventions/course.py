@@ -159,7 +159,7 @@ class Course(Action):
             picked = select(selector, world, eligible, self.purpose("targets"), world.step)
             self.pool = self.pool & ~anew | picked & anew
         among = eligible & ~self.chosen
-        pool, rows = self.pool & among, ordered(selector, world.dataset, world.data_step)
+        pool, rows = self.pool & among, ordered(world.dataset, world.data_step, selector)
         keys = world.noise.keys(self.purpose("dose"), world.step)
         new = take(rows, pool, self.due(count, share, pool), keys, selector.by == "random")
         if self.at_random:

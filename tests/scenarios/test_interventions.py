@@ -10,7 +10,7 @@ from swaysim import make_rule
 from swaysim.abm.engine.words import to_mask
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.interventions.base import INTERVENTIONS
-from swaysim.scenarios.interventions.matching import score
+from swaysim.scenarios.interventions.centrality import score
 
 STILL = make_rule("M3", h=0, beta=0, lambda_=50)  # nobody ever flips
 NAN = np.nan
@@ -279,10 +279,10 @@ def test_scores_match_networkx():
     pagerank = nx.pagerank(graph, tol=1e-12, max_iter=999)
     between = nx.betweenness_centrality(graph, weight="d", normalized=False)
     np.testing.assert_allclose(
-        score("pagerank", dataset, 0), [pagerank[u] for u in dataset.users], atol=1e-8
+        score(dataset, 0, "pagerank"), [pagerank[u] for u in dataset.users], atol=1e-8
     )
     np.testing.assert_allclose(
-        score("betweenness", dataset, 0) / 2, [between[u] for u in dataset.users], atol=1e-6
+        score(dataset, 0, "betweenness") / 2, [between[u] for u in dataset.users], atol=1e-6
     )
 
 
