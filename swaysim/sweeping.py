@@ -10,9 +10,9 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.abm.threads import thread_count
 from swaysim.scenarios.files import ScenarioLike, load_scenario
-from swaysim.scenarios.sweeps.designs import first_cells
-from swaysim.scenarios.sweeps.processes import start_early
-from swaysim.scenarios.sweeps.spec import read_spec
+from swaysim.scenarios.sweeps.design.cells import first_cells
+from swaysim.scenarios.sweeps.design.spec import read_spec
+from swaysim.scenarios.sweeps.running.processes import start_early
 
 if TYPE_CHECKING:
     from swaysim.scenarios.sweeps.estimate import Estimate
@@ -52,10 +52,10 @@ def _prepare(
 
     job = Job(inputs, design, Path(out))
     if scheduler is None:
-        from swaysim.scenarios.sweeps.local import LocalPool
+        from swaysim.scenarios.sweeps.running.local import LocalPool
 
         return job, LocalPool(job, workers)
-    from swaysim.scenarios.sweeps.cluster import ClusterPool
+    from swaysim.scenarios.sweeps.running.cluster import ClusterPool
 
     return job, ClusterPool(job, scheduler)
 
@@ -82,8 +82,8 @@ def sweep(
         report: Whether to draw `report.html`.
     """
     job, pool = _prepare(scenario, out, changes, workers, scheduler)
-    from swaysim.scenarios.sweeps.folder import locked, publishing
     from swaysim.scenarios.sweeps.result import write_tables
+    from swaysim.scenarios.sweeps.storage.folder import locked, publishing
 
     with locked(job.folder):
         job.open_folder()

@@ -1,1 +1,1 @@
-"""Sweeps: many cells of one scenario, on one machine or many."""
+"""Sweeps: many cells of one scenario, on one machine or many. Start reading at `job.py`."""

@@ -10,11 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from swaysim.abm.threads import thread_count
-from swaysim.scenarios.sweeps import records, tasks
-from swaysim.scenarios.sweeps.designs import size
+from swaysim.scenarios.sweeps.design.cells import size
 from swaysim.scenarios.sweeps.job import Job
-from swaysim.scenarios.sweeps.parts import write_parquet
-from swaysim.scenarios.sweeps.worker import Worker
+from swaysim.scenarios.sweeps.running import tasks
+from swaysim.scenarios.sweeps.running.worker import Worker
+from swaysim.scenarios.sweeps.storage import records
+from swaysim.scenarios.sweeps.storage.parts import write_parquet
 
 SAMPLES = 3
 SAMPLE_WORLDS = 4

@@ -22,8 +22,8 @@ from swaysim.scenarios.interventions.base import INTERVENTIONS
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.scenario import Scenario
 from swaysim.scenarios.sources import open_source
+from swaysim.scenarios.sweeps.design.spec import COSMETIC, Cell, Spec, baseline_of
 from swaysim.scenarios.sweeps.identity import digest, plain
-from swaysim.scenarios.sweeps.spec import COSMETIC, Cell, Spec, baseline_of
 
 _REGISTRIES: dict[str, Registry] = {each.noun: each for each in (RULES, METRICS, INTERVENTIONS)}
 File = tuple[str, str]  # one of PATH_KEYS, and the path

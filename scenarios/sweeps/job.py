@@ -14,19 +14,20 @@ from swaysim.abm.limits import check_limit
 from swaysim.abm.progress import progress
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
-from swaysim.scenarios.sweeps import folder as folders
-from swaysim.scenarios.sweeps import search, tasks
-from swaysim.scenarios.sweeps.analysis import Analysis, outcome_column
-from swaysim.scenarios.sweeps.designs import size
+from swaysim.scenarios.sweeps.design import search
+from swaysim.scenarios.sweeps.design.cells import size
+from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 from swaysim.scenarios.sweeps.identity import cell_name
 from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.parts import Parts, holds_results
 from swaysim.scenarios.sweeps.result import Sweep
-from swaysim.scenarios.sweeps.sensitivity import sensitivity_table
-from swaysim.scenarios.sweeps.side_by_side import room
-from swaysim.scenarios.sweeps.spec import Cell, Spec
-from swaysim.scenarios.sweeps.tables import Summaries, cell_table, outcome_table
-from swaysim.scenarios.sweeps.zero_reach import zero_reach_notices
+from swaysim.scenarios.sweeps.running import tasks
+from swaysim.scenarios.sweeps.running.side_by_side import room
+from swaysim.scenarios.sweeps.storage import folder as folders
+from swaysim.scenarios.sweeps.storage.parts import Parts, holds_results
+from swaysim.scenarios.sweeps.summary.findings import Analysis, outcome_column
+from swaysim.scenarios.sweeps.summary.notices import zero_reach_notices
+from swaysim.scenarios.sweeps.summary.sensitivity import sensitivity_table
+from swaysim.scenarios.sweeps.summary.tables import Summaries, cell_table, outcome_table
 from swaysim.scenarios.wording import notices
 
 TRIED_PLANS = 200  # if this many cells from all over the design are refused, so is the sweep

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import MaxNLocator
 
-from swaysim.scenarios.sweeps.analysis import Analysis, shown
-from swaysim.scenarios.sweeps.axes import Axis
-from swaysim.scenarios.sweeps.sensitivity import numeric, ordinal
+from swaysim.scenarios.sweeps.design.axes import Axis
+from swaysim.scenarios.sweeps.summary.findings import Analysis, shown
+from swaysim.scenarios.sweeps.summary.sensitivity import numeric, ordinal
 from swaysim.viz.report.marks import band, log_x, zero_line
 from swaysim.viz.style import GREY, INK, NEGATIVE, POSITIVE, SERIES, literal
 

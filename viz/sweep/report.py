@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from swaysim.scenarios.sweeps.analysis import Analysis, setting, shown
-from swaysim.scenarios.sweeps.axes import Axis, Range
+from swaysim.scenarios.sweeps.design.axes import Axis, Range
+from swaysim.scenarios.sweeps.design.search import dose_axis
 from swaysim.scenarios.sweeps.result import Sweep
-from swaysim.scenarios.sweeps.search import dose_axis
-from swaysim.scenarios.sweeps.sensitivity import numeric
+from swaysim.scenarios.sweeps.summary.findings import Analysis, setting, shown
+from swaysim.scenarios.sweeps.summary.sensitivity import numeric
 from swaysim.scenarios.wording import rule_sentence, ties_sentence
 from swaysim.viz.report.page import write_page
 from swaysim.viz.report.section import Plot, Section, Table

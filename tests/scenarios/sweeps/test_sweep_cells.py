@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import swaysim
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.plan import make_plan
-from swaysim.scenarios.sweeps import local, processes, side_by_side, tasks
-from swaysim.scenarios.sweeps.worker import Worker
+from swaysim.scenarios.sweeps.running import local, processes, side_by_side, tasks
+from swaysim.scenarios.sweeps.running.worker import Worker
 
 HUBS = {"kind": "hub_removal", "start": 5, "count": 4}
 SHOCK = {"kind": "shock", "start": 0, "share": 0.2, "camp": 1}

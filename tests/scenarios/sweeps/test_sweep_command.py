@@ -189,7 +189,7 @@ def deadly_metric(marks, kills):
 @pytest.mark.filterwarnings("ignore:.* cells failed")
 @pytest.mark.parametrize("always", [False, True])
 def test_a_killed_worker_is_replaced(make, quick, same, tmp_path, monkeypatch, always):
-    from swaysim.scenarios.sweeps.local import LocalPool
+    from swaysim.scenarios.sweeps.running.local import LocalPool
 
     (marks := tmp_path / "marks").mkdir()
     deadly_metric(marks, lambda share, deaths: share == 0.2 and (always or not deaths))

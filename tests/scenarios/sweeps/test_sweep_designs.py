@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import swaysim
-from swaysim.scenarios.sweeps.designs import first_cells, latin_hypercube
-from swaysim.scenarios.sweeps.sensitivity import grid_indices, partial_rank_correlations
-from swaysim.scenarios.sweeps.spec import read_spec
+from swaysim.scenarios.sweeps.design.cells import first_cells, latin_hypercube
+from swaysim.scenarios.sweeps.design.spec import read_spec
+from swaysim.scenarios.sweeps.summary.sensitivity import grid_indices, partial_rank_correlations
 
 # Ishigami's function with a = 7 and b = 0.1: the variance due to x1, x2, and x1 with x3.
 PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])

@@ -11,10 +11,11 @@ import pytest
 
 import swaysim
 from swaysim import SwaysimError
-from swaysim.scenarios.sweeps import parts, side_by_side, tasks
-from swaysim.scenarios.sweeps.folder import locked
 from swaysim.scenarios.sweeps.identity import digest
-from swaysim.scenarios.sweeps.worker import Worker
+from swaysim.scenarios.sweeps.running import side_by_side, tasks
+from swaysim.scenarios.sweeps.running.worker import Worker
+from swaysim.scenarios.sweeps.storage import parts
+from swaysim.scenarios.sweeps.storage.folder import locked
 
 GRID = {"bots.share": [0.1, 0.2, 0.3], "rule.beta": [1, 3]}
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from swaysim.scenarios.sweeps.designs import unit_problem
-from swaysim.scenarios.sweeps.spec import Cell, Spec
+from swaysim.scenarios.sweeps.design.cells import unit_problem
+from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 
 RESAMPLES = 200
 

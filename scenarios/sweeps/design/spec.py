@@ -13,7 +13,7 @@ from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.scenarios.files import PATH_KEYS, as_table, load_scenario
 from swaysim.scenarios.scenario import Scenario
 from swaysim.scenarios.sources import open_source
-from swaysim.scenarios.sweeps.axes import Axis, Choices, Range
+from swaysim.scenarios.sweeps.design.axes import Axis, Choices, Range
 from swaysim.scenarios.sweeps.identity import Label
 from swaysim.scenarios.values import Number, Value, Whole, explain
 

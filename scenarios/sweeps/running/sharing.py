@@ -13,12 +13,12 @@ from swaysim.scenarios.files import as_table
 from swaysim.scenarios.paired import Series
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps.design.spec import baseline_of
 from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.records import Record
-from swaysim.scenarios.sweeps.side_by_side import common_part, room
-from swaysim.scenarios.sweeps.spec import baseline_of
-from swaysim.scenarios.sweeps.tasks import Piece
-from swaysim.scenarios.sweeps.zero_reach import Miss, missed
+from swaysim.scenarios.sweeps.running.side_by_side import common_part, room
+from swaysim.scenarios.sweeps.running.tasks import Piece
+from swaysim.scenarios.sweeps.storage.records import Record
+from swaysim.scenarios.sweeps.summary.notices import Miss, missed
 from swaysim.scenarios.wording import notices
 
 

@@ -16,7 +16,7 @@ def _serve(reply: Callable[[object], None]) -> None:
     import numba
 
     from swaysim.scenarios.sweeps.inputs import unpack
-    from swaysim.scenarios.sweeps.worker import Worker
+    from swaysim.scenarios.sweeps.running.worker import Worker
 
     idle = threading.Timer(IDLE_SECONDS, os._exit, [0])
     idle.start()

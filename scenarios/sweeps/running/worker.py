@@ -13,12 +13,12 @@ from swaysim.abm.metrics import measure
 from swaysim.scenarios.paired import Lockstep, Series, record
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.records import Record, encode
-from swaysim.scenarios.sweeps.sharing import Family, Member, deal_out, gather, runs
-from swaysim.scenarios.sweeps.side_by_side import baseline_world
-from swaysim.scenarios.sweeps.spec import Cell
-from swaysim.scenarios.sweeps.tasks import Outcome, Task
+from swaysim.scenarios.sweeps.running.sharing import Family, Member, deal_out, gather, runs
+from swaysim.scenarios.sweeps.running.side_by_side import baseline_world
+from swaysim.scenarios.sweeps.running.tasks import Outcome, Task
+from swaysim.scenarios.sweeps.storage.records import Record, encode
 
 _UNTOUCHED = "untouched"  # an arm that is still the baseline
 

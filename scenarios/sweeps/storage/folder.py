@@ -11,17 +11,17 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from swaysim.abm.data.storage import check_format
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import (
     MANIFEST,
+    check_format,
     check_writable,
     checksum,
     read_manifest,
     write_manifest,
 )
 from swaysim.scenarios.sweeps.identity import digest
-from swaysim.scenarios.sweeps.parts import STATE, draft, holds_results
+from swaysim.scenarios.sweeps.storage.parts import STATE, draft, holds_results
 
 FORMAT = 1
 HEADER = "sweep.json"

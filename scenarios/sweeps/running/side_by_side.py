@@ -18,8 +18,8 @@ from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.scenarios.interventions.opinions import RuleChange
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps.design.spec import baseline_of
 from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.spec import baseline_of
 
 
 def room(inputs: Inputs, plan: Plan, replicates: int) -> int:

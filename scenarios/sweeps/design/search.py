@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from swaysim.scenarios.sweeps.axes import Range
-from swaysim.scenarios.sweeps.spec import Cell, Spec
+from swaysim.scenarios.sweeps.design.axes import Range
+from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 
 if TYPE_CHECKING:
     import pandas as pd

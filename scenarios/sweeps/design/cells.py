@@ -9,8 +9,8 @@ import numpy as np
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
-from swaysim.scenarios.sweeps import search
-from swaysim.scenarios.sweeps.spec import Cell, Spec
+from swaysim.scenarios.sweeps.design import search
+from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 
 
 def size(spec: Spec) -> int:

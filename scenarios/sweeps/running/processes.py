@@ -24,7 +24,7 @@ class Helper:
     def __init__(self) -> None:
         environment = os.environ | dict.fromkeys(_ONE_THREAD, "1") | {"TQDM_DISABLE": "1"}
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        command = [sys.executable, "-P", "-m", "swaysim.scenarios.sweeps.helper"]
+        command = [sys.executable, "-P", "-m", "swaysim.scenarios.sweeps.running.helper"]
         pipe = subprocess.PIPE
         self.process: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
         self.turn = threading.Lock()

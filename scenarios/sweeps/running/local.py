@@ -17,9 +17,9 @@ from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.threads import thread_count
 from swaysim.scenarios.sweeps.job import Job
-from swaysim.scenarios.sweeps.processes import DEATH, Helper, borrow, give_back
-from swaysim.scenarios.sweeps.tasks import LIVES, Outcome, Stopped, Task, after_death
-from swaysim.scenarios.sweeps.worker import Worker
+from swaysim.scenarios.sweeps.running.processes import DEATH, Helper, borrow, give_back
+from swaysim.scenarios.sweeps.running.tasks import LIVES, Outcome, Stopped, Task, after_death
+from swaysim.scenarios.sweeps.running.worker import Worker
 
 
 class LocalPool:

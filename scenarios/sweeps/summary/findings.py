@@ -9,8 +9,8 @@ import pandas as pd
 
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE, TREATED
-from swaysim.scenarios.sweeps.search import dose_axis
-from swaysim.scenarios.sweeps.spec import Spec
+from swaysim.scenarios.sweeps.design.search import dose_axis
+from swaysim.scenarios.sweeps.design.spec import Spec
 from swaysim.scenarios.wording import number
 
 MOST_SENTENCES = 6

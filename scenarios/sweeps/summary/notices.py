@@ -10,9 +10,9 @@ from swaysim.abm.engine.words import to_mask
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.scenario import TREATED
-from swaysim.scenarios.sweeps.analysis import setting
-from swaysim.scenarios.sweeps.spec import Cell, Spec
-from swaysim.scenarios.sweeps.tasks import gaps
+from swaysim.scenarios.sweeps.design.spec import Cell, Spec
+from swaysim.scenarios.sweeps.running.tasks import gaps
+from swaysim.scenarios.sweeps.summary.findings import setting
 
 _DOSES = ("share", "count", "strength", "field")
 

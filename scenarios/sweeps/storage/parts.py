@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from swaysim.abm.files.folders import checksum
-from swaysim.scenarios.sweeps import records
-from swaysim.scenarios.sweeps.tasks import Span
+from swaysim.scenarios.sweeps.running.tasks import Span
+from swaysim.scenarios.sweeps.storage import records
 
 RESULTS, STATE = "results", "state"
 PART = re.compile(r"part-\d{5,}\.parquet")  # and not a copy that someone left beside it

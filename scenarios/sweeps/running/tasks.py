@@ -10,8 +10,8 @@ from typing import NamedTuple
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.rules.custom import AgentRule, NumpyRule
 from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
-from swaysim.scenarios.sweeps.spec import Cell
 
 MOST_WORLDS = 32  # in a task: a shared baseline is then 3% of the work
 FEWEST_WORLDS = 3

@@ -19,8 +19,8 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.scenarios.sweeps.identity import digest
 from swaysim.scenarios.sweeps.inputs import unpack
 from swaysim.scenarios.sweeps.job import Job
-from swaysim.scenarios.sweeps.tasks import LIVES, Outcome, Task, after_death
-from swaysim.scenarios.sweeps.worker import Worker
+from swaysim.scenarios.sweeps.running.tasks import LIVES, Outcome, Task, after_death
+from swaysim.scenarios.sweeps.running.worker import Worker
 
 CONNECT_SECONDS = 10
 

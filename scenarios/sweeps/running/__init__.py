@@ -1,0 +1,1 @@
+"""Simulating cells: the tasks, what one does, and where they run."""

@@ -1,0 +1,1 @@
+"""A sweep's folder, which survives a kill at any moment."""
