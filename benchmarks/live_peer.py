@@ -5,6 +5,7 @@ and a step that only flips a few agents.
 """
 
 import sys
+from contextlib import suppress
 
 import mesa
 import networkx
@@ -15,7 +16,7 @@ from mesa.visualization.components import AgentPortrayalStyle
 
 from swaysim.scenarios.live.layout import layout
 from swaysim.scenarios.plan import make_plan
-from swaysim.viz.live.address import listen
+from swaysim.viz.live.address import announce, listen
 from swaysim.viz.live.server import serve
 
 
@@ -50,7 +51,9 @@ def main(scenario):
         viz = SolaraViz(Flipping(graph), components=[(space, 0)])
         return solara.AppLayout(children=[viz])
 
-    serve(listen(port=0), page, browser=False)
+    with listen(port=0) as listener, suppress(KeyboardInterrupt):
+        announce(listener, browser=False)
+        serve(listener, page)
 
 
 if __name__ == "__main__" and sys.argv[1:]:

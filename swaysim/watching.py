@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import swaysim
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.scenario import Scenario
-from swaysim.viz.live.address import LOOPBACK, listen
+from swaysim.viz.live.address import LOOPBACK, announce, listen
 
 if TYPE_CHECKING:
     from swaysim.scenarios.live.session import LiveSession
@@ -54,18 +56,29 @@ def live(
         return swaysim.MesaApp(checked) if mesa else live_widget(checked)
     with listen(host, port) as listener:
         make_page = (_mesa_pages if mesa else _live_pages)(checked)
-        from swaysim.viz.live.server import serve
+        with suppress(KeyboardInterrupt):
+            announce(listener, browser)  # the socket holds the browser's request until it is served
+            from swaysim.viz.live.server import serve
 
-        serve(listener, make_page, browser)
+            serve(listener, make_page)
     return None
 
 
 def _live_pages(scenario: Scenario) -> Callable[[], Any]:
-    """Refuse what could not run, and load the kernels, before any page is opened."""
+    """Refuse what could not run, and make the scene while Solara and its page load."""
     first = swaysim.LiveSession(scenario)
-    first.seek(1)
-    scene, app = first.scene, swaysim.LiveApp
-    return lambda: app(swaysim.LiveSession(scenario, scene), height="100vh")
+    first.seek(1)  # loads the kernels
+    scene = first.scene
+    workers = [Thread(target=getattr, args=(scene, part), daemon=True) for part in scene.SLOW_PARTS]
+    for worker in workers:
+        worker.start()
+
+    def page() -> Any:
+        for worker in workers:
+            worker.join()
+        return swaysim.LiveApp(swaysim.LiveSession(scenario, scene), height="100vh")
+
+    return page
 
 
 def _mesa_pages(scenario: Scenario) -> Callable[[], Any]:

@@ -1,25 +1,27 @@
 """What is drawn of a dataset: positions, hubs, ties, bins of x, the potential and the record."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.dmodd.potential import effective_potential
-from swaysim.calibration.analyses.ising.observables import mean_spin, opinion_observables
-from swaysim.calibration.fits.fit import fit_rules
-from swaysim.calibration.fits.moves import thinned
+from swaysim.calibration.fits.fit import Fit, fit_rules
 from swaysim.calibration.fits.results import Unsupported
-from swaysim.scenarios.interventions.matching import score
-from swaysim.scenarios.live.layout import layout
+from swaysim.scenarios.interventions.centrality import score
+from swaysim.scenarios.live.layout import layout, sampled_steps
 from swaysim.scenarios.live.snapshot import Snapshot
 
 MAX_POINTS = 12_000  # with more accounts than this at any step, the network is drawn as a density
 MAX_TIES = 40_000  # entries of a step's matrix
 HUBS = 60
 BINS = 48
+SAMPLE = 200_000  # opinions that set the range of the bins
 SHADES = 4  # an account's code is its spin times its shade, from 1 for x near 0
 REMOVED, UNCHANGED = 100, 101  # the other codes, besides 0 for the absent
 
@@ -44,15 +46,30 @@ class Picture(NamedTuple):
     counts: dict[str, int]
 
 
-class Scene:
-    """All that depends on the dataset alone, so tabs can share it. Parts are made on first use."""
+def _share_positive(steps: Iterable[np.ndarray]) -> np.ndarray:
+    """At each step, the share of +1 among the values that are not 0."""
+    counts = [(np.count_nonzero(signs > 0), np.count_nonzero(signs)) for signs in steps]
+    return ratio(*np.reshape(counts, (-1, 2)).T)
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
-        self.crowd = int(np.count_nonzero(dataset.spins, axis=1).max())
+
+class Scene:
+    """All that no change to the scenario alters, so tabs can share it. Parts are made on first use.
+
+    Args:
+        dataset: The data.
+        fit: A fit that may hold this data's drift and diffusion already.
+    """
+
+    SLOW_PARTS = "positions", "potential"
+
+    def __init__(self, dataset: Dataset, fit: Fit | None = None) -> None:
+        self.dataset, self._fit = dataset, fit
+        crowds = [np.count_nonzero(spins) for spins in dataset.spins]
+        self.crowd = int(max(crowds))
         self.dense = self.crowd > MAX_POINTS
-        sizes = np.abs(thinned(dataset.x[dataset.spins != 0]))
-        self.typical, widest = map(float, np.quantile(sizes if len(sizes) else 1, [0.5, 0.999]))
+        some = np.s_[:, :: 1 + sum(crowds) // SAMPLE]
+        x = dataset.x[some][dataset.spins[some] != 0]
+        self.typical, widest = map(float, np.quantile(np.abs(x) if len(x) else 1, [0.5, 0.999]))
         self.edges = np.linspace(-1, 1, BINS + 1) * 1.15 * widest
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -62,21 +79,23 @@ class Scene:
         return layout(self.dataset)
 
     @cached_property
-    def observed(self) -> pd.DataFrame:
-        """The data's magnetization, and its flip rate since the step before, a row a step."""
-        try:
-            table = opinion_observables(self.dataset)
-        except Unsupported:  # nobody is seen twice
-            return pd.DataFrame(
-                {"magnetization": mean_spin(self.dataset.spins), "flip_rate": np.nan}
-            )
-        return table[["magnetization"]].assign(flip_rate=table["flip_rate"].shift())
+    def observed(self) -> dict[str, np.ndarray]:
+        """The data's magnetization, and its flip rate since the step before, by step."""
+        spins, free = self.dataset.spins, self.dataset.anchors == 0
+        flips = (-before * after * free for before, after in pairwise(spins))
+        return {
+            "magnetization": 2 * _share_positive(spins) - 1,
+            "flip_rate": np.append(np.nan, _share_positive(flips)),
+        }
 
     @cached_property
     def potential(self) -> pd.DataFrame | str:
         """The data's effective potential V(x), or the reason why it has none."""
+        fit = self._fit
+        if not (fit and "dmodd" in fit.models and fit.dataset_hash == self.dataset.hash):
+            fit = None
         try:
-            return effective_potential(fit_rules(self.dataset, ["dmodd"]))
+            return effective_potential(fit or fit_rules(self.dataset, ["dmodd"]))
         except Unsupported as reason:
             return str(reason)
 
@@ -86,7 +105,7 @@ class Scene:
 
     def degree(self, step: int) -> np.ndarray:
         """Each user's weighted degree, as `hub_removal` ranks them."""
-        return score("degree", self.dataset, self.data_step(step))
+        return score(self.dataset, self.data_step(step), "degree")
 
     def _hubs(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         if step not in self._ranked:
@@ -100,8 +119,9 @@ class Scene:
 
     @cached_property
     def top_degree(self) -> float:
-        """The highest degree at any step, so that a hub's size means the same throughout."""
-        return max(float(self._hubs(t)[1].max(initial=0)) for t in range(self.dataset.n_steps))
+        """The highest degree over time, so that a hub's size means the same throughout."""
+        steps = sampled_steps(self.dataset)
+        return max(float(self._hubs(step)[1].max(initial=0)) for step in steps)
 
     def _ties(self, step: int, shown: np.ndarray) -> np.ndarray:
         indptr, targets, _ = self.dataset.network.arrays(step)

@@ -45,10 +45,11 @@ class LiveSession:
         given = load_scenario(scenario)
         self._asked = given.replicates
         self._opened = load_scenario(given, {"replicates": min(given.replicates, MAX_LANES)})
-        self.scene = scene or Scene(open_source(given.dataset))
-        self.step, self.version, self.arm = 0, 0, BASELINE
+        self._dataset = scene.dataset if scene else open_source(given.dataset)
+        self.scenario, self.recording = self._opened, Recording(self._plan_of(self._opened))
+        self.scene = scene or Scene(self._dataset, self.plan.fit)
+        self.step, self.version, self.arm = 0, 1, next(iter(self.plan.arms), BASELINE)
         self.watchers: list[Callable[[], None]] = []
-        self.restore()
 
     def __repr__(self) -> str:
         return f"<LiveSession of '{self.scenario.name}' at step {self.step}>"
@@ -62,13 +63,15 @@ class LiveSession:
         for watcher in self.watchers:
             watcher()
 
-    def _adopt(self, scenario: Scenario, arm: str | None = None, step: int | None = None) -> None:
+    def _plan_of(self, scenario: Scenario) -> Plan:
         # With the open dataset in place of its folder, a change reads and fits nothing again.
-        plan = make_plan(scenario.model_copy(update={"dataset": self.scene.dataset}))
-        recording, step = Recording(plan), min(self.step if step is None else step, plan.steps - 1)
-        while len(recording) <= step:
-            recording.extend()
-        self.scenario, self.recording, self.step = scenario, recording, step
+        return make_plan(scenario.model_copy(update={"dataset": self._dataset}))
+
+    def _adopt(self, scenario: Scenario, arm: str | None = None, step: int | None = None) -> None:
+        plan = self._plan_of(scenario)
+        step = min(self.step if step is None else step, plan.steps - 1)
+        self.recording = Recording(plan, step, self.recording)
+        self.scenario, self.step = scenario, step
         arm = arm or self.arm
         self.arm = arm if arm in plan.arms else next(iter(plan.arms), BASELINE)
         self.version += 1
@@ -168,7 +171,8 @@ class LiveSession:
         """The arm's effect on the magnetization at this step."""
         if self.arm == BASELINE:
             return "This is the baseline. Add an intervention or move a slider to see its effect."
-        effect = self.recording.band((self.arm, BASELINE), "magnetization")[self.step]
+        now = slice(self.step, self.step + 1)
+        (effect,) = self.recording.band((self.arm, BASELINE), "magnetization", now)
         if math.isnan(effect[0]):
             return "Nobody is present in both arms at this step, so there is no effect to measure."
         row = dict(zip(SPREAD, effect, strict=True)) | {"arm": self.arm, "step": self.step}
@@ -176,7 +180,7 @@ class LiveSession:
 
     def find(self, user: str) -> int:
         """The row of an id, or of an `@handle`."""
-        if (row := rows_of((user,), self.scene.dataset)[0]) < 0:
+        if (row := rows_of((user,), self._dataset)[0]) < 0:
             raise SwaysimError(f"The dataset has no account '{user}'.")
         return int(row)
 

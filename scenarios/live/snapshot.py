@@ -22,7 +22,7 @@ class Snapshot(NamedTuple):
         spin: ±1, or 0 for a removed account.
         size: |x|. It is apart from the spin because most rules never change it.
         bots: A `BOT` for each one that is drawn.
-        reach: For each intervention: the humans reached, the bots reached, and its bots alive.
+        reach: For each intervention that has begun: the humans and bots reached, and bots alive.
     """
 
     spin: np.ndarray
@@ -34,10 +34,8 @@ class Snapshot(NamedTuple):
     def of(cls, world: World) -> "Snapshot":
         """A world's first replicate."""
         rows = world.active
-        up, present = (
-            (words[rows] & _FIRST).astype(np.int8) for words in (world.up, world.present)
-        )
-        courses = [action for action in world.actions if isinstance(action, Course)]
+        up, present = (words.astype(np.int8).take(rows) & 1 for words in (world.up, world.present))
+        courses = [a for a in world.actions if isinstance(a, Course) and a.start <= world.step]
         bots = [_drawn(course) for course in courses if isinstance(course, Bots)]
         reach = [
             (
@@ -49,7 +47,7 @@ class Snapshot(NamedTuple):
         ]
         return cls(
             (2 * up - 1) * present,
-            world.size[rows, 0],
+            world.size[:, 0].take(rows),
             np.concatenate([np.zeros(0, BOT), *bots]),
             np.array(reach, int).reshape(-1, 3),
         )
@@ -67,7 +65,7 @@ class Snapshot(NamedTuple):
 
 
 def _count(words: np.ndarray) -> int:
-    return int(np.count_nonzero(words & _FIRST))
+    return int(np.count_nonzero(words.astype(np.int8) & 1))
 
 
 def _drawn(bots: Bots) -> np.ndarray:

@@ -1,8 +1,10 @@
 """Where the app listens, and whom it answers."""
 
 import socket
+import webbrowser
 from contextlib import suppress
 from ipaddress import ip_address
+from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -39,6 +41,13 @@ def url_of(listener: socket.socket) -> str:
     host, port = listener.getsockname()[:2]
     host = "localhost" if ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
     return f"http://{host}:{port}/"
+
+
+def announce(listener: socket.socket, browser: bool) -> None:
+    """Print the address, and open it if asked to."""
+    print(f"swaysim is live at {url_of(listener)} (Ctrl-C stops it)", flush=True)
+    if browser:  # on a thread, since some browsers return only once they are closed
+        Thread(target=webbrowser.open, args=[url_of(listener)], daemon=True).start()
 
 
 class OwnPagesOnly:

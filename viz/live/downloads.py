@@ -5,20 +5,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.tables import write_csv
-from swaysim.calibration.fits.transitions import once_per_dataset
 from swaysim.scenarios.live.session import LiveSession
 
 
 @once_per_dataset
 def _fresh_report(dataset: Dataset) -> str:
     from swaysim.calibration.analyses.calibrate import calibrate_dataset
-    from swaysim.calibration.analyses.everything import Options
     from swaysim.viz.calibration.report import write_report
 
     with TemporaryDirectory() as folder:
-        write_report(dataset, calibrate_dataset(dataset, None, Options()), Path(folder))
+        write_report(dataset, calibrate_dataset(dataset), Path(folder))
         return Path(folder, "report.html").read_text("utf-8")
 
 

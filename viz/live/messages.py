@@ -12,6 +12,7 @@ from swaysim.scenarios.files import as_table
 from swaysim.scenarios.interventions.base import INTERVENTIONS, Intervention
 from swaysim.scenarios.live.editing import rule_in_force, sliders
 from swaysim.scenarios.live.forms import form
+from swaysim.scenarios.live.recording import Key
 from swaysim.scenarios.live.scene import REMOVED, SHADES, UNCHANGED, Picture, Scene
 from swaysim.scenarios.live.session import LiveSession
 from swaysim.scenarios.live.snapshot import Snapshot
@@ -54,7 +55,7 @@ def constants(scene: Scene) -> Message:
     return {
         "synthetic": dataset.synthetic,
         "recorded": dataset.n_steps,
-        "observed": scene.observed.to_dict("list"),
+        "observed": {name: values.tolist() for name, values in scene.observed.items()},
         "edges": scene.edges.tolist(),
         "potential": potential if isinstance(potential, str) else potential.to_dict("list"),
         "rules": {name: kind.summary.replace("`", "") for name, kind in RULES.items()},
@@ -120,13 +121,16 @@ def setup(session: LiveSession) -> Message:
 
 def bands(session: LiveSession, first: int) -> Message:
     """Each chart's mean, low and high for each arm, from a step to the last one simulated."""
-    arms, band = list(session.plan.arms), session.recording.band
-    charts: Message = {
-        metric: [band(arm, metric) for arm in (BASELINE, *arms)]
-        for metric in ("magnetization", "flip_rate")
+    arms = list(session.plan.arms)
+
+    def rows(key: Key, metric: str) -> list:
+        return session.recording.band(key, metric, slice(first, None))[:, :3].tolist()
+
+    return {
+        "magnetization": [rows(arm, "magnetization") for arm in (BASELINE, *arms)],
+        "flip_rate": [rows(arm, "flip_rate") for arm in (BASELINE, *arms)],
+        "effect": [rows((arm, BASELINE), "magnetization") for arm in arms],
     }
-    charts["effect"] = [band((arm, BASELINE), "magnetization") for arm in arms]
-    return {name: [each[first:, :3].tolist() for each in chart] for name, chart in charts.items()}
 
 
 def frame(session: LiveSession, view: str) -> tuple[Message, Buffers]:

@@ -2,7 +2,6 @@
 
 import logging
 import warnings
-import webbrowser
 from collections.abc import Callable
 from socket import socket
 from typing import Any
@@ -17,18 +16,12 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from swaysim.viz.live import page
-from swaysim.viz.live.address import OwnPagesOnly, url_of
+from swaysim.viz.live.address import OwnPagesOnly
 
 warnings.filterwarnings("ignore", "Cookies with samesite")  # advice on embedding in other sites
 
 
 class _Server(uvicorn.Server):
-    on_start: Callable[[], object]
-
-    async def startup(self, sockets: list[socket] | None = None) -> None:
-        await super().startup(sockets)
-        self.on_start()
-
     async def shutdown(self, sockets: list[socket] | None = None) -> None:
         logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)  # tabs are cut off on purpose
         await super().shutdown(sockets)
@@ -45,9 +38,9 @@ def _application() -> Any:
     return Starlette(routes=routes, lifespan=solara.server.starlette.lifespan)
 
 
-def serve(listener: socket, make_page: Callable[[], solara.Element], browser: bool) -> None:
+def serve(listener: socket, make_page: Callable[[], solara.Element]) -> None:
     """Serve a page on a bound socket until Ctrl-C. `make_page` is called once for each tab."""
-    url, page.served = url_of(listener), make_page
+    page.served = make_page
     application = OwnPagesOnly(_application(), listener)
     script = solara.server.app.apps["__default__"] = solara.server.app.AppScript(page.__name__)
     config = uvicorn.Config(
@@ -57,17 +50,7 @@ def serve(listener: socket, make_page: Callable[[], solara.Element], browser: bo
         ws_ping_timeout=None,  # a long calibration is no reason to drop the tab
         timeout_graceful_shutdown=1,
     )
-
-    def announce() -> None:
-        print(f"swaysim is live at {url} (Ctrl-C stops it)", flush=True)
-        if browser:
-            webbrowser.open(url)
-
-    server = _Server(config)
-    server.on_start = announce
     try:
-        server.run([listener])
-    except KeyboardInterrupt:
-        pass
+        _Server(config).run([listener])
     finally:
         script.close()

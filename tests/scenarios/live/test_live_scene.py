@@ -65,4 +65,17 @@ def test_the_histogram_and_the_record_match_the_data(session):
     assert scene.histogram(Snapshot.observed(dataset, 4)) == pytest.approx(expected / len(x))
     before, after = dataset.spins[3:5, dataset.anchors == 0]
     flip_rate = (before != after)[before * after != 0].mean()
-    assert scene.observed.loc[4].tolist() == pytest.approx([np.sign(x).mean(), flip_rate])
+    assert [by_step[4] for by_step in scene.observed.values()] == pytest.approx(
+        [np.sign(x).mean(), flip_rate]
+    )
+
+
+def test_the_potential_comes_from_a_fit_of_the_same_data_only(session, monkeypatch):
+    dataset = session.scene.dataset
+    own, other = (
+        swaysim.fit_rules(d, ["dmodd"]) for d in (dataset, swaysim.synth("frozen", 1500, 6).dataset)
+    )
+    expected = Scene(dataset).potential
+    assert Scene(dataset, other).potential.equals(expected)
+    monkeypatch.delattr(scenes, "fit_rules")
+    assert Scene(dataset, own).potential.equals(expected)

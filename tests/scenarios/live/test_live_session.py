@@ -1,4 +1,5 @@
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import swaysim
 from swaysim.scenarios.live.editing import sliders
 from swaysim.scenarios.live.session import LiveSession
 from swaysim.scenarios.live.tape import Tape
+from swaysim.scenarios.paired import Lockstep
 
 BOTS = {"share": 0.2, "spin": -1}
 
@@ -25,25 +27,47 @@ def effect(session):
 
 
 MOVES = st.one_of(
-    st.tuples(st.just("seek"), st.integers(0, 11)),
     st.tuples(st.just("beta"), st.floats(0, 5)),
     st.tuples(st.just("h"), st.floats(-1, 1)),
     st.tuples(st.just("bot_influx"), st.just(BOTS)),
     st.tuples(st.just("hub_removal"), st.just({"count": 3, "control": True})),
+    st.tuples(st.just("deplatform"), st.just({"share": 0.3, "accounts": "bots", "ramp": 3})),
+    st.tuples(st.just("remove"), st.integers(0, 3)),
     st.tuples(st.just("shock"), st.just({"share": 0.3, "when": {"above": 0}})),
 )
 
 
-@given(moves=st.lists(MOVES, min_size=1, max_size=6))
-def test_run_repeats_whatever_was_done_bit_for_bit(open_session, tmp_path_factory, moves):
-    session = open_session()
-    for move, value in moves:
-        if move == "seek":
-            session.seek(value)
-        elif isinstance(value, dict):
-            session.add(move, **value)
-        else:
-            session.tune(**{move: value})
+EARLY_AND_LATE = [{"kind": "bot_influx", "name": f"from {t}", "start": t, **BOTS} for t in (9, 1)]
+OPENINGS = st.sampled_from(
+    [
+        {},
+        {"interventions": EARLY_AND_LATE},
+        {
+            "interventions": EARLY_AND_LATE,
+            "causal_share": 0.5,
+            "ties": "follow",
+            "follow_rate": 0.3,
+        },
+        {
+            "interventions": EARLY_AND_LATE,
+            "groups": [{"name": "some", "targets": {"share": 0.3}, "rule": "voter"}],
+        },
+    ]
+)
+
+
+@given(keys=OPENINGS, moves=st.lists(st.tuples(st.integers(-2, 5), MOVES), min_size=1, max_size=5))
+def test_run_repeats_whatever_was_done_bit_for_bit(open_session, tmp_path_factory, keys, moves):
+    session = open_session(**keys)
+    for steps, (move, value) in moves:
+        session.seek(session.step + steps)
+        with suppress(swaysim.SwaysimError):  # such as a ban on bots, with no bots
+            if move == "remove":
+                session.remove(session.removable[value] if session.removable[value:] else "none")
+            elif isinstance(value, dict):
+                session.add(move, **value)
+            else:
+                session.tune(**{move: value})
     session.seek(11)
     result = rerun(session, tmp_path_factory.mktemp("seen"))
     assert_frame_equal(session.effects(), result.effects, check_exact=True)
@@ -65,6 +89,28 @@ def test_a_change_leaves_the_past_and_the_baseline_as_they_were(session):
     assert not effect(session)[:5].any()
     assert (effect(session)[5:] < -0.05).all()
     assert "lowers the magnetization" in session.sentence
+
+
+def test_a_change_is_simulated_from_a_recent_step_on(open_session, monkeypatch):
+    session = open_session(interventions=EARLY_AND_LATE, steps=40)
+    session.seek(33)
+    moved, advance = [], Lockstep.advance
+    monkeypatch.setattr(Lockstep, "advance", lambda arms: (moved.append(arms.step), advance(arms)))
+    session.tune(beta=1)
+    session.add("hub_removal", count=3)
+    assert moved == [29, 30, 31, 32, 32]
+    session.change({"from 9.share": 0.1})
+    assert moved[5:] == list(range(33))
+
+
+def test_reach_is_listed_for_those_that_have_begun_whatever_comes_later(open_session):
+    session = open_session(interventions=EARLY_AND_LATE)
+    session.seek(5)
+    session.tune(beta=1)
+    before = session.recording.snapshot("treated", 3).reach
+    session.remove("from 9")
+    assert np.array_equal(session.recording.snapshot("treated", 3).reach, before)
+    assert before.shape == (1, 3)
 
 
 def test_every_kept_step_is_the_first_replicate_of_the_mesa_model(open_session):

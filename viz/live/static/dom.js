@@ -10,6 +10,7 @@ const rgb = (colour) => `rgb(${colour.join()})`;
 const armColour = (index) => ARM_COLOURS[index && 1 + ((index - 1) % (ARM_COLOURS.length - 1))];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const minus = (text) => text.replace(/^-/, "−");
 const brief = (value) => minus(String(+value.toPrecision(3)));
 const words = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");

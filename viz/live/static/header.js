@@ -49,9 +49,9 @@ function headerPanel(link, run) {
       report.dialog),
     setup() {
       const { setup, map, constants } = state, { replicates } = setup.settings;
+      const users = counted(map.users, constants.synthetic ? "synthetic user" : "user");
       setText(title, (title.title = setup.name));
-      setText(facts, `${whole(map.users)} ${constants.synthetic ? "synthetic " : ""}users · rule ${
-        setup.rule} · ${replicates} replicate${replicates > 1 ? "s" : ""}`);
+      setText(facts, `${users} · rule ${setup.rule} · ${counted(replicates, "replicate")}`);
       setText(verdict, constants.synthetic ? "" : VERDICTS[setup.verdict] ?? "");
       verdict.dataset.verdict = setup.verdict;
     },

@@ -105,7 +105,7 @@ class Network {
   }
 
   hubRadius(rank) {
-    return Math.max(this.radius + 1, 14 * Math.sqrt(this.frame.degrees[rank] / this.map.topDegree));
+    return clamp(14 * Math.sqrt(this.frame.degrees[rank] / this.map.topDegree), this.radius + 1, 22);
   }
 
   nearest(atX, atY) {

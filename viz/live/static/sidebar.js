@@ -12,10 +12,11 @@ function interveneTab(link, run) {
   const { state } = link, list = h("ul.list"), form = interventionForm(link);
   const arm = h("select", { "aria-label": "Arm", onchange: () => run({ do: "watch", name: arm.value }) });
   let statuses = [];
-  const status = ({ start, end, triggered }, [humans, bots] = []) => {
-    const reached = [bots && `${whole(bots)} bots`, humans && `${whole(humans)} humans`];
+  const status = ({ start, end, triggered }, reach) => {
     const when = `${triggered ? "Watches from" : "From"} step ${start}${end ? `, ends at ${end}` : ""}`;
-    if (state.frame.step < start) return when;
+    if (!reach) return when;
+    const [humans, bots] = reach;
+    const reached = [bots && counted(bots, "bot"), humans && counted(humans, "human")];
     return `${when} · ${reached.filter(Boolean).join(", ") || "nobody reached yet"}`;
   };
   return {
@@ -32,8 +33,9 @@ function interveneTab(link, run) {
         removable && iconButton(`Remove ${name}`, "×", () => run({ do: "remove", name })))));
     },
     draw() {
+      const reach = [...state.frame.reach]; // of those that have begun
       state.setup.interventions.forEach((each, i) =>
-        setText(statuses[i], status(each, state.frame.reach[i])));
+        setText(statuses[i], status(each, each.start <= state.frame.step && reach.shift())));
       form.draw();
     },
   };

@@ -19,7 +19,7 @@ function timelinePanel(link, run) {
   };
   const speed = h("select", { "aria-label": "Speed", onchange: () => link.look({ rate: +speed.value }) },
     RATES.map((rate) => h("option", { value: rate, selected: rate === state.rate },
-      rate === Infinity ? "Fastest" : `${rate} step${rate > 1 ? "s" : ""}/s`)));
+      rate === Infinity ? "Fastest" : `${counted(rate, "step")}/s`)));
   const date = h("strong.date"), count = h("span.count");
   const done = h(".done"), projected = h(".projected", { title: "A projection past the data's end" });
   const marks = h(".marks"), ticks = h(".ticks");
