@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from filelock import FileLock
@@ -19,7 +20,11 @@ class _Cache(FunctionCache):
         # Numba would first import its whole compiler, and scipy.linalg with it. That takes longer
         # than most commands' work, and stored machine code needs only the runtime.
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        try:
+            return self._load_overload(sig, target_context)
+        except (EOFError, UnpicklingError):  # cut short, as by a power failure
+            self.flush()
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         # Without the lock, two processes can store different signatures under one file name.

@@ -31,11 +31,11 @@ class Registry(dict[str, Entry]):
         return entry
 
     def __missing__(self, name: str) -> Entry:
-        for search_further in (lambda: None, load_installed_plugins):
-            search_further()
-            for known, entry in self.items():
-                if known.lower() == str(name).lower():
-                    return entry
+        if str(name).lower() not in self.modules:
+            load_installed_plugins()
+        for known, entry in self.items():
+            if known.lower() == str(name).lower():
+                return entry
         raise SwaysimError(f"There is no {self.noun} called '{name}'. {suggest(name, self)}")
 
 

@@ -3,12 +3,22 @@
 import numpy as np
 import pandas as pd
 
-from swaysim.abm.engine.words import to_mask
+from swaysim.abm.compiling import compiled
 from swaysim.scenarios.interventions.choosing import count_members
 from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.paired import Lockstep
 
 REACH_COLUMNS = ["arm", "intervention", "replicate", "started", "humans", "bots"]
+
+
+@compiled
+def _add_bits(words: np.ndarray, totals: np.ndarray) -> None:
+    """Add the number of replicates in which each user is in a set."""
+    for user in range(len(words)):
+        word, bits = words[user], 0
+        while word:
+            word, bits = word & (word - np.uint64(1)), bits + 1
+        totals[user] += bits
 
 
 class ReachLog:
@@ -37,8 +47,7 @@ class ReachLog:
                     course.bots_reached,
                 )
                 self._counts.append(pd.DataFrame(dict(zip(REACH_COLUMNS, values, strict=True))))
-                times = to_mask(reached, world.replicates).sum(axis=1, dtype=np.int32)
-                self._times[key] = self._times.get(key, 0) + times
+                _add_bits(reached, self._times.setdefault(key, np.zeros(len(reached), np.int32)))
 
     def counts(self) -> pd.DataFrame:
         """For each intervention and replicate: when it started, and how many it reached."""

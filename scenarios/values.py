@@ -1,9 +1,10 @@
 """Frozen, validated values, and plain messages for what they refuse."""
 
+import re
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -15,9 +16,13 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
-from pydantic._internal._model_construction import ModelMetaclass
 
 from swaysim.abm.errors import SwaysimError, suggest
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:  # so that nothing breaks if Pydantic moves it
+    ModelMetaclass = type(BaseModel)
 
 
 def _no_boolean(value: Any) -> Any:
@@ -98,7 +103,8 @@ def explain(error: ValidationError) -> str:
     if problem["type"] == "value_error":
         text = str(problem["ctx"]["error"])
     elif problem["type"] == "literal_error" and isinstance(given, str) and "'" in expected:
-        text = f"'{given}' is not a choice. {suggest(given, expected.split(chr(39))[1::2])}"
+        choices = re.findall(r"'(.*?)'", expected)
+        text = f"'{given}' is not a choice. {suggest(given, choices)}"
     elif problem["type"] == "tuple_type" and isinstance(given, Mapping):
         text = f"must be a list of tables: write [[{problem['loc'][-1]}]], with two brackets"
     elif problem["type"] == "tuple_type":

@@ -17,7 +17,11 @@ DEMO_USERS = 20_000
 
 
 def run(
-    scenario: ScenarioLike, out: Location | None = None, changes: Mapping[str, Any] | None = None
+    scenario: ScenarioLike,
+    out: Location | None = None,
+    changes: Mapping[str, Any] | None = None,
+    *,
+    report: bool = True,
 ) -> "Result":
     """Simulate the baseline and every arm of a scenario on shared noise.
 
@@ -25,6 +29,7 @@ def run(
         scenario: A file, a shipped example's name, a `Scenario` or a dictionary like the file.
         out: A folder for the tables and `report.html`.
         changes: New values by dotted key, as `--set` takes them: `{"bots.share": 0.1}`.
+        report: Whether `out` gets the report and figures, which take longer than a small run.
     """
     checked = load_scenario(scenario, changes)
     if out is not None:
@@ -36,18 +41,20 @@ def run(
 
     result = simulate(plan)
     if out is not None:
-        save_run(result, out)
+        save_run(result, out, report=report)
     return result
 
 
-def save_run(result: "Result", out: Location) -> None:
+def save_run(result: "Result", out: Location, *, report: bool = True) -> None:
     """Write a run's tables and report."""
     from swaysim.scenarios.storage import write_tables
-    from swaysim.viz.run.report import write_report
 
     with output_folder(out, "run") as folder:
         write_tables(result, folder)
-        write_report(result, folder)
+        if report:
+            from swaysim.viz.run.report import write_report
+
+            write_report(result, folder)
 
 
 def model(scenario: ScenarioLike, arm: str | None = None, replicate: int = 0) -> "OpinionModel":

@@ -135,9 +135,10 @@ def _filtered(
             total += where(unpack(hit, loud), loud * echo, 0)
             norm += where(unpack(hit, loud), counted, 0)
             volume += where(unpack(hit, loud), loud, 0)
-        mask = unpack(hit, loud)
-        loud = where(mask, loud * load(feed.numbers, row + _GAIN, loud), loud)
-        counted = where(mask, counted * load(feed.numbers, row + _NORM_GAIN, loud), counted)
+        if hit:
+            mask = unpack(hit, loud)
+            loud = where(mask, loud * load(feed.numbers, row + _GAIN, loud), loud)
+            counted = where(mask, counted * load(feed.numbers, row + _NORM_GAIN, loud), counted)
     if not bridges:
         return loud * heard, counted, loud
     return total + loud * heard, norm + counted, volume + loud

@@ -44,12 +44,14 @@ def run(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     changes: Changes = None,
     plugins: Plugins = None,
+    report: Annotated[bool, typer.Option(help="Draw the figures and report.html.")] = True,
 ) -> None:
     """Simulate a scenario's arms on shared noise, and write the tables and a report."""
     checked = open_scenario(scenario, changes, plugins)
     from swaysim import running
 
-    _say(running.run(checked, out), f"Wrote {out / 'report.html'}.")
+    result = running.run(checked, out, report=report)
+    _say(result, f"Wrote {out / 'report.html' if report else out}.")
 
 
 @app.command()

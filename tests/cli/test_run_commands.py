@@ -4,6 +4,8 @@ from importlib.metadata import version
 import pandas as pd
 import pytest
 
+import swaysim
+
 TRAJECTORIES = ["arm", "replicate", "step", "active", "magnetization", "mean_x", "flip_rate"]
 EFFECTS = ["metric", "step", "effect", "low", "high", "mc_error"]
 REAL = """
@@ -36,6 +38,13 @@ def test_new_then_run(cli, tmp_path):
         json.loads((out / "run.json").read_bytes())["scenario"]["interventions"][0]["share"] == 0.5
     )
     assert "nan" not in (out / "report.html").read_text("utf-8").split()
+
+
+def test_no_report_writes_the_tables_alone(cli, tmp_path):
+    small = "--set", "dataset.users=500", "--set", "sensitivity=false"
+    assert cli("run", "starter", *small, "--no-report", "--out", tmp_path)[0] == 0
+    assert len(swaysim.load_run(tmp_path).effects)
+    assert not (tmp_path / "report.html").exists() and not (tmp_path / "figures").exists()
 
 
 @pytest.mark.parametrize(
