@@ -7,7 +7,6 @@ import numpy as np
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.faults import listing
-from swaysim.calibration.reading.log import Log
 from swaysim.calibration.reading.stances import Stances, StanceTable, read_stances
 
 
@@ -63,20 +62,6 @@ def doubt_anchors(rows: np.ndarray, accounts: Accounts) -> list[str]:
             for user, handle in zip(ids, handles[rows], strict=True)
         ]
     return [f"These anchors' ties put them in the other camp: {listing(ids)}. Check their stances."]
-
-
-def doubt_direction(log: Log, anchors: np.ndarray) -> list[str]:
-    """A warning if the columns seem swapped: anchors are as a rule the ones who get retweeted."""
-    if log.oriented:
-        return []
-    given, received = (np.count_nonzero(anchors[side]) for side in (log.source, log.target))
-    swapped = (
-        f"The anchors retweet {given:,} times and are retweeted {received:,} times, so the log may "
-        "have the author first. That would spoil --directed and the test of real change. Name the "
-        "retweeter's column with --source and the author's with --target, as in --source 2 "
-        "--target 1."
-    )
-    return [swapped] * bool(given > 2 * received + 100)
 
 
 def match_labels(

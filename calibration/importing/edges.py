@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.importing.grid import Grid
+from swaysim.calibration.importing.waves import spell_out_waves
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.clock import Clock
 from swaysim.calibration.reading.faults import listing
-from swaysim.calibration.reading.ids import Names, read_ids, used_ids
+from swaysim.calibration.reading.ids import read_ids, sort_ids, used_rows
 from swaysim.calibration.reading.numbers import read_weights
 from swaysim.calibration.reading.times import spell
 
@@ -40,7 +41,7 @@ def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: 
     usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
     ids, pairs = read_ids(block, ["source", "target"], usable)
     weight = read_weights(block, usable) if "weight" in block.columns else np.ones(len(usable))
-    times = clock.read_whole(block, usable) if "time" in block.columns else None
+    times = clock.read_whole(spell_out_waves(block), usable) if "time" in block.columns else None
     warnings, step = block.faults.settle(usable.sum(), max_bad), None
     if times is not None:
         step = grid.step_of(np.where(usable, times, 0))
@@ -57,7 +58,8 @@ def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: 
         usable &= ~outside
         step = step[usable]
     pairs = pairs.compress(usable, axis=1)
-    ids, pairs = used_ids(ids, pairs, pairs)
+    tied, renumbered = used_rows(len(ids), pairs)
+    ids, pairs = ids.filter(tied), renumbered[pairs]
     if times is None and grid.steps > 1 and _repeats(pairs, len(ids)):
         warnings.append(
             f"{file} repeats pairs but has no time column, so their sum holds at every step. "
@@ -72,9 +74,9 @@ def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: 
         )
     if strangers:
         warnings.append(f"Users in {file} who have no row in the panel: {listing(strangers)}.")
-    names = Names(pa.concat_arrays([users, ids]))
-    panel_rows, own_rows = np.split(names.rows, [len(users)])
-    return Ties(names.ids, panel_rows, (own_rows[pairs], weight[usable], step), warnings)
+    everyone, rows = sort_ids(pa.concat_arrays([users, ids]))
+    panel_rows, own_rows = np.split(rows, [len(users)])
+    return Ties(everyone, panel_rows, (own_rows[pairs], weight[usable], step), warnings)
 
 
 def _repeats(pairs: np.ndarray, users: int) -> bool:

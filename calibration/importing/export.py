@@ -15,8 +15,8 @@ from swaysim.abm.files.folders import Location, output_folder
 from swaysim.abm.files.tables import escape, write_csv
 from swaysim.abm.progress import progress
 from swaysim.calibration.importing.info import step_table
-from swaysim.calibration.reading.ids import matches, to_arrow
-from swaysim.calibration.reading.sources import SYNTHETIC_NOTE
+from swaysim.calibration.reading import SYNTHETIC_NOTE
+from swaysim.calibration.reading.cells import matches, to_arrow
 
 
 def export(dataset: Dataset | Location, out: Location) -> Path:

@@ -19,7 +19,6 @@ from swaysim.abm.files.folders import Location, check_writable
 from swaysim.abm.progress import progress
 from swaysim.calibration.importing.anchoring import (
     doubt_anchors,
-    doubt_direction,
     match_anchors,
     match_labels,
 )
@@ -42,6 +41,7 @@ from swaysim.calibration.importing.windows import (
 from swaysim.calibration.opinions.readout import read_opinions
 from swaysim.calibration.opinions.settings import ReadoutSettings
 from swaysim.calibration.reading import MAX_BAD
+from swaysim.calibration.reading.direction import doubt_order
 from swaysim.calibration.reading.log import Log, read_log
 from swaysim.calibration.reading.sources import Table, name_of
 from swaysim.calibration.reading.stances import StanceTable, read_stances
@@ -92,6 +92,7 @@ def import_log(
     if not isinstance(log, Log):
         log = read_log(log, times=times, **reading)
     anchoring = match_anchors(stances, sides, log.accounts)
+    swapped = doubt_order(log.source, log.target, anchoring.spins, log.order)
     labelled, unlabelled = match_labels(outside, anchoring, log.accounts) if outside else (None, [])
 
     windows = cut_windows(log, window, step)
@@ -138,7 +139,7 @@ def import_log(
     doubts = doubt_anchors(opinions.doubtful, log.accounts)
     warnings = (
         *opinions.warnings,
-        *doubt_direction(log, anchoring.spins),
+        *swapped,
         *doubts,
         *losses,
         *anchoring.warnings,

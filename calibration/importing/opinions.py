@@ -30,17 +30,13 @@ def read_opinion_column(
 ) -> Opinions:
     """Read the column. Rows that are neither an opinion nor blank are recorded in `usable`."""
     x = read_numbers(block, "opinion")
-    rest = np.flatnonzero(np.isnan(x))
-    worded = np.zeros(len(x), dtype=bool)
-    words, worded[rest] = read_words(block.columns["opinion"].take(rest))
+    rest, worded = np.flatnonzero(np.isnan(x)), np.zeros(len(x), dtype=bool)
+    _, worded[rest] = read_words(block.columns["opinion"].take(rest))
     if np.count_nonzero(worded & usable) > np.count_nonzero(np.isfinite(x) & usable):
-        spelled = np.full(len(x), "", dtype=object)
-        spelled[rest], numeric = words, np.isfinite(x)
-        spelled[numeric] = [stance_word(value) for value in x[numeric]]
-        return _from_words(block, spelled, usable & (worded | numeric), neutral, positive)
-    bad = usable & (worded | (np.abs(x) > MAX_OPINION))
-    block.reject(bad, "opinion", f"the opinion {{}} is not a number within ±{MAX_OPINION:g}")
-    usable &= ~bad
+        words, known = read_words(block.columns["opinion"])
+        return _from_words(block, words, usable & known, neutral, positive)
+    reason = f"the opinion {{}} is not a number within ±{MAX_OPINION:g}"
+    block.reject(worded | (np.abs(x) > MAX_OPINION), usable, "opinion", reason)
     return _from_numbers(x, x[usable & ~np.isnan(x)], neutral, positive, block.faults.name)
 
 

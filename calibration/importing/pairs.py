@@ -7,13 +7,14 @@ the source. Both directions of a pair therefore sort side by side.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
+
+from swaysim.abm.compiling import compiled
 
 _HALF = (1 << 31) - 1
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def keys_by_slice(
     source: np.ndarray, target: np.ndarray, slices: np.ndarray, starts: np.ndarray
 ) -> np.ndarray:
@@ -26,7 +27,7 @@ def keys_by_slice(
     return keys
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sum_runs(keys: np.ndarray, weights: np.ndarray, fold: bool) -> tuple[np.ndarray, np.ndarray]:
     """Sum equal neighbours. To fold is to forget the direction, and to drop self-loops."""
     distinct, sums = np.empty(len(keys), np.int64), np.zeros(len(keys))
@@ -41,7 +42,7 @@ def _sum_runs(keys: np.ndarray, weights: np.ndarray, fold: bool) -> tuple[np.nda
     return distinct[: at + 1].copy(), sums[: at + 1].copy()  # a view would keep the whole buffer
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _merge(
     keys: np.ndarray, weights: np.ndarray, other_keys: np.ndarray, other_weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +64,7 @@ def _merge(
     return merged[:at], sums[:at]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _both_ways(
     keys: np.ndarray, weights: np.ndarray, accounts: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -14,13 +14,15 @@ from swaysim.calibration.importing.anchoring import match_panel_anchors
 from swaysim.calibration.importing.edges import NO_TIES, read_ties
 from swaysim.calibration.importing.grid import find_grid
 from swaysim.calibration.importing.opinions import read_opinion_column
+from swaysim.calibration.importing.waves import spell_out_waves
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.blocks import Block
-from swaysim.calibration.reading.clock import Clock, looks_dated, strays
-from swaysim.calibration.reading.columns import EDGES, PANEL, Column, plain
+from swaysim.calibration.reading.clock import STRAY, Clock, looks_dated, strays
+from swaysim.calibration.reading.columns import Column, plain
 from swaysim.calibration.reading.faults import listing, quote
-from swaysim.calibration.reading.ids import look_alikes, read_ids, used_ids
+from swaysim.calibration.reading.ids import look_alikes, read_ids, used_rows
+from swaysim.calibration.reading.layouts import EDGES, PANEL
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of, read_table
 from swaysim.calibration.reading.stances import StanceTable
 
@@ -70,7 +72,7 @@ def import_panel(
     """
     if out is not None:
         check_writable(out, "dataset")
-    block = read_table(panel, PANEL.choose(user=user, time=time, opinion=opinion))
+    block = spell_out_waves(read_table(panel, PANEL.choose(user=user, time=time, opinion=opinion)))
     usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
     clock = Clock(looks_dated(block), dates)
     times = clock.read_whole(block, usable)
@@ -78,8 +80,7 @@ def import_panel(
     opinions = read_opinion_column(block, usable, neutral, positive)
     far = np.zeros_like(usable)
     far[usable] = strays(times[usable], clock.dated, reach=1).any(axis=0)
-    block.reject(far, "time", "the time {} is far from all the others")
-    usable &= ~far
+    block.reject(far, usable, "time", STRAY)
     warnings = block.faults.settle(usable.sum(), max_bad)
     if np.isnan(opinions.x[usable]).all():
         raise SwaysimError(f"{file} has no opinions.")
@@ -87,7 +88,8 @@ def import_panel(
     grid = find_grid(times[usable], clock.dated, numbered, file)
     known = usable & ~np.isnan(opinions.x)
 
-    ids, users = used_ids(ids, users[usable], users[known])
+    listed, renumbered = used_rows(len(ids), users[usable])
+    ids, users = ids.filter(listed), renumbered[users[known]]
     warnings += look_alikes(ids)
     ties = None
     if edges is not None:
@@ -175,8 +177,7 @@ def from_frames(
 
 def _refuse_third_column(ties: Block) -> None:
     """SNAP writes `source target time`, and NetworkX `source target weight`."""
-    unnamed = all(map(str.isdecimal, ties.headings.values()))
-    if unnamed and ties.columns.keys() == {"source", "target", "time"}:
+    if not ties.headings and ties.columns.keys() == {"source", "target", "time"}:
         raise SwaysimError(
             f"{ties.faults.name} has no header with the usual names, so its third column could "
             "hold steps or weights. Add --edge-time 3 or --weight 3."

@@ -12,9 +12,9 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
-from numba import njit
 from scipy.sparse import coo_array, csr_array
 
+from swaysim.abm.compiling import compiled
 from swaysim.abm.data.network import Retweets
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
@@ -205,7 +205,7 @@ def _extent(log: Log, stride: float) -> tuple[float, float]:
     return first, last + min(gaps.min() if len(gaps) else 1, stride)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _slices_of(time: np.ndarray, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The last cut at or before each time, and how many times lie before each cut."""
     slices, sizes = np.empty(len(time), np.uint16), np.zeros(len(cuts) + 1, np.int64)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading.faults import listing, quote
+from swaysim.calibration.reading.numbers import plain_digits
 
 
 def _fold(names: pa.Array) -> pa.Array:
@@ -50,10 +51,9 @@ class Accounts:
         A name is an exact id, or else a handle in any letter case, with or without its `@`. Where
         the source has no handles, its ids may be handles, and are matched as such.
         """
-        rows = np.full(len(names), -1)
-        exact = np.flatnonzero(pc.is_in(self.ids, names))  # hashes the names, which are fewer
-        found = pc.index_in(names, self.ids.take(exact)).fill_null(-1).to_numpy()
-        rows[found >= 0] = exact[found[found >= 0]]
+        rows = self._exactly(names)
+        if (rows < 0).any():  # a list of ids and handles may still have formatted numbers
+            rows = np.where(rows < 0, self._exactly(plain_digits(names)), rows)
         if not len(missing := np.flatnonzero(rows < 0)):
             return rows
         wanted = _fold(names.take(missing))
@@ -70,3 +70,8 @@ class Accounts:
                 )
             rows[at] = candidates[0]
         return rows
+
+    def _exactly(self, names: pa.Array) -> np.ndarray:
+        named = np.flatnonzero(pc.is_in(self.ids, names))  # hashes the names, which are fewer
+        found = pc.index_in(names, self.ids.take(named)).fill_null(-1).to_numpy()
+        return np.append(named, -1)[found]

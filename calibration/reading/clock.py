@@ -9,14 +9,16 @@ import pyarrow as pa
 
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.cells import matches
 from swaysim.calibration.reading.faults import quote
-from swaysim.calibration.reading.ids import matches
 from swaysim.calibration.reading.numbers import plain_numbers, read_numbers
 from swaysim.calibration.reading.times import DAY, read_moments
 
 ORDERS = ("day-first", "month-first")
 OTHER_ORDER = "its day and month are not in the order of the other dates"
-_ROUNDED = r"^\d[.,]\d{1,5}E\+\d\d$"
+STRAY = "the time {} is far from all the others"
+_ROUNDED = r"^\d[.,]\d{1,5}[eE]\+\d\d$"
+_PERIOD = r"\d{4}\W?[A-Z]*\d{0,2}|(\D+|[A-Z]?\d\d?\W)\d{4}"
 
 
 @dataclass
@@ -43,20 +45,16 @@ class Clock:
     def read(self, block: Block, usable: np.ndarray) -> np.ndarray:
         """The readings of each row, for `settle`. Clears `usable` where there is none."""
         cells = block.columns["time"]
-        readings = read_moments(cells) if self.dated else read_numbers(block, "time")[None]
-        if self.dates and len(readings) == 2:
-            readings = readings[ORDERS.index(self.dates)][None]
+        readings = self._moments(cells) if self.dated else read_numbers(block, "time")[None]
         # A spreadsheet rounds a whole column, so its first cells tell.
         if self.dated and cells.type == pa.string() and matches(cells[:20], _ROUNDED).any():
-            rounded = usable & matches(cells, _ROUNDED)
-            block.reject(rounded, "time", "the time {} was rounded; export it with all its digits")
-            usable &= ~rounded
+            reason = "the time {} was rounded; export it with all its digits"
+            block.reject(matches(cells, _ROUNDED), usable, "time", reason)
         unread = ~np.isfinite(readings).any(axis=0)
         kind = f"a {self.dates or 'known'} date or a Unix time" if self.dated else "a plain number"
         if unread.sum() > len(unread) / 2:
             block.faults.hint = self.hint
-        block.reject(usable & unread, "time", f"the time {{}} is not {kind}")
-        usable &= ~unread
+        block.reject(unread, usable, "time", f"the time {{}} is not {kind}")
         if len(readings) == 2:
             row = np.argmax(np.abs(readings[0] - readings[1]) > 0)
             line = block.lines[row]
@@ -80,8 +78,7 @@ class Clock:
     def read_whole(self, block: Block, usable: np.ndarray) -> np.ndarray:
         """The times of a table that is one block."""
         times = self.settle([self.read(block, usable)])
-        block.reject(usable & np.isnan(times), "time", OTHER_ORDER)
-        usable &= ~np.isnan(times)
+        block.reject(np.isnan(times), usable, "time", OTHER_ORDER)
         return times
 
     def span(self, since: object, until: object) -> tuple[float, float]:
@@ -94,19 +91,23 @@ class Clock:
             raise SwaysimError(f"--until {until} comes before --from {since}.")
         return first, last
 
+    def _moments(self, cells: pa.Array) -> np.ndarray:
+        readings = read_moments(cells)
+        return (
+            readings[[ORDERS.index(self.dates)]] if self.dates and len(readings) > 1 else readings
+        )
+
     def _bound(self, when: object, flag: str) -> float:
         if not self.dated:
             try:
                 return float(str(when))
             except ValueError:
                 raise SwaysimError(f"{flag} must be a plain number, not '{when}'.") from None
-        readings = read_moments(pa.array([str(when)]))[:, 0]
-        if self.dates and len(readings) == 2:
-            readings = readings[[ORDERS.index(self.dates)]]
+        readings = self._moments(pa.array([str(when)]))[:, 0]
         readings = readings[np.isfinite(readings)]
         # `2020-03` would be read as its first day, which is not what `--until` would mean by it.
-        month = re.fullmatch(r"\d{4}\W?(\d\d?|Q\d)|[^\d]+\d{4}", str(when), re.IGNORECASE)
-        if len(readings) != 1 or (month and flag == "--until"):
+        period = re.fullmatch(_PERIOD, str(when), re.IGNORECASE)
+        if len(readings) != 1 or (period and flag == "--until"):
             raise SwaysimError(f"{flag} must be a date such as 2020-03-31, not '{when}'.")
         return float(readings[0])
 

@@ -1,7 +1,7 @@
 """Which column plays which role."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -10,8 +10,18 @@ from swaysim.calibration.reading.faults import listing
 
 Column = str | int
 
+# twarc-csv and twitwi hold a tweet a row. There `source` is an app, and the author retweets.
+_TWEET_TABLE = {
+    "source": "author_id user_id",
+    "target": "retweeted_user_id",
+    "source_handle": "author.username user_screen_name",
+    "target_handle": "retweeted_username retweeted_user",
+    "tweet": "id tweet_id",
+    "type": "",
+}
 
-@lru_cache(maxsize=1024)
+
+@lru_cache(maxsize=1024, typed=True)
 def plain(name: object) -> str:
     """A column name without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", str(name).casefold())
@@ -64,38 +74,26 @@ class Layout:
         """How many of a row's cells are names that this layout looks for."""
         return len(self._sought.intersection(map(plain, cells)))
 
+    def seeks_type(self, found: Collection[str]) -> bool:
+        """Whether a column's cells, whatever its name, may tell retweets from other rows."""
+        return "type" in self.names and "type" not in self.chosen and "retweeted" not in found
+
     def by_name(self, header: Sequence[str], file: str) -> dict[str, int]:
         """Each role's position under a header."""
-        cells = [plain(cell) for cell in header]
         found = {role: self._chosen(role, header, file) for role in self.chosen}
-        export = "retweeted" in self.names and plain(self.names["retweeted"]) in cells
-        for role, names in {**self.names, **(TWEET_TABLE if export else {})}.items():
-            usual = [name for name in map(plain, names.split()) if name in cells]
-            if role in found or not usual:
-                continue
-            name, *others = usual
-            # `export` writes the spin beside x.
-            others = [at for at in others if at != "spin" and cells.index(at) not in found.values()]
-            if others and role in self.rivals:
-                either = listing(header[cells.index(at)] for at in (name, *others))
-                raise SwaysimError(
-                    f"The {role} in {file} could be any of the columns {either}. "
-                    f"Choose one with {self.flags[role]}."
-                )
-            if cells.count(name) > 1 and role in self.required:
-                twice = header[cells.index(name)]
-                raise SwaysimError(f"{file} has two columns called '{twice}'. Rename one.")
-            found[role] = cells.index(name)
+        tweets = "retweeted" in self.names and "retweeteduserid" in map(plain, header)
+        for role, names in {**self.names, **(_TWEET_TABLE if tweets else {})}.items():
+            if role not in found:
+                found |= self._usual(role, names, header, found.values(), file)
         for role in self.chosen.keys() & {"source", "target"}:
-            # These two go with the usual columns only.
-            if cells[found[role]] not in map(plain, f"{role} {TWEET_TABLE[role]}".split()):
+            # Handles, and the mark of a retweet, go with the usual columns only.
+            if plain(header[found[role]]) not in map(plain, [role, *_TWEET_TABLE[role].split()]):
                 found.pop(f"{role}_handle", None)
                 if role == "target":
                     found.pop("retweeted", None)
         if "stance" in self.required and len(header) == 2 and len(found) == 1:
-            found = (
-                dict.fromkeys(self.required, 1 - sum(found.values())) | found
-            )  # the other column
+            other = 1 - sum(found.values())
+            found = dict.fromkeys(self.required, other) | found
         for role in self.required:
             if role not in found:
                 flag = f", or choose it with {self.flags[role]}" if role in self.flags else ""
@@ -140,6 +138,29 @@ class Layout:
             )
         return self._distinct(found, file)
 
+    def _usual(
+        self, role: str, names: str, header: Sequence[str], taken: Collection[int], file: str
+    ) -> dict[str, int]:
+        """The role and its position, if a column has one of its names."""
+        cells = [plain(cell) for cell in header]
+        if not (
+            usual := [cells.index(name) for name in map(plain, names.split()) if name in cells]
+        ):
+            return {}
+        best, *others = usual
+        rivals = [
+            at for at in others if at not in taken and cells[at] != "spin"
+        ]  # spin goes with x
+        if rivals and role in self.rivals:
+            either = listing(header[at] for at in (best, *rivals))
+            raise SwaysimError(
+                f"The {role} in {file} could be any of the columns {either}. "
+                f"Choose one with {self.flags[role]}."
+            )
+        if cells.count(cells[best]) > 1 and role in self.required:
+            raise SwaysimError(f"{file} has two columns called '{header[best]}'. Rename one.")
+        return {role: best}
+
     def _chosen(self, role: str, header: Sequence[str], file: str) -> int:
         column = str(self.chosen[role])
         if column.isdecimal() and 1 <= int(column) <= len(header):
@@ -160,60 +181,3 @@ class Layout:
                     "Choose a column for each."
                 )
         return found
-
-
-_WEIGHT = "weight count"
-_USER = "user user_id id account node name handle screen_name username"
-_SOURCE = "retweeter source retweeter_id source_id src from sender"
-_TARGET = "target author target_id author_id dst to receiver"
-_TIME = "time date year timestamp created_at timestamp_utc datetime unixtime ts step wave period"
-
-# twarc-csv and twitwi hold a tweet a row. There `source` is an app, and the author retweets.
-TWEET_TABLE = {
-    "source": "author_id user_id",
-    "target": "retweeted_user_id",
-    "source_handle": "author.username user_screen_name",
-    "target_handle": "retweeted_username retweeted_user",
-    "tweet": "id tweet_id",
-}
-LOG = Layout(
-    "log",
-    {
-        "source": _SOURCE,
-        "target": _TARGET,
-        "time": "time timestamp created_at timestamp_utc datetime unixtime ts date year step",
-        "day": "date",
-        "weight": _WEIGHT,
-        "tweet": "tweet_id retweet_id",
-        "source_handle": "source_handle retweeter_handle",
-        "target_handle": "target_handle author_handle",
-        "retweeted": "retweeted_user_id",
-    },
-    required=("source", "target", "time"),
-    positions={3: ("source", "target", "time")},
-    flags={role: f"--{role}" for role in ("source", "target", "time")},
-    untimed=" A log without times can be read as one window, with --window all.",
-)
-PANEL = Layout(
-    "panel",
-    {"user": _USER, "time": _TIME, "opinion": "x opinion spin stance"},
-    required=("user", "time", "opinion"),
-    positions={3: ("user", "time", "opinion")},
-    flags={role: f"--{role}" for role in ("user", "time", "opinion")},
-    rivals=("time", "opinion"),
-    untimed=" A panel has a row for each user and time: melt one that has a column for each time.",
-)
-EDGES = Layout(
-    "edges",
-    {"source": _SOURCE, "target": _TARGET, "time": _TIME, "weight": _WEIGHT},
-    required=("source", "target"),
-    positions={2: ("source", "target"), 3: ("source", "target", "time")},
-    flags={role: f"--{role}" for role in ("source", "target")},
-)
-STANCES = Layout(
-    "anchors",
-    {"user": _USER, "stance": "stance label side camp cluster spin opinion party"},
-    required=("user", "stance"),
-    positions={2: ("user", "stance")},
-)
-ACCOUNTS = Layout("exclude", {"user": _USER}, required=("user",), positions={1: ("user",)})

@@ -12,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from swaysim.abm.files.tables import FORMULA
-from swaysim.calibration.reading.blocks import Block, Chunk, count_bytes
+from swaysim.abm.files.tables import ESCAPED
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.cells import to_arrow
 from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.header import Shape, is_comment
-from swaysim.calibration.reading.ids import to_arrow
+from swaysim.calibration.reading.text import Chunk, has_open_quote
 
 Rows = tuple[dict[str, pa.Array], np.ndarray]
 
@@ -32,13 +33,14 @@ def parse_delimited(chunk: Chunk, shape: Shape, faults: Faults) -> Block:
 
 def _unescape(cells: pa.Array) -> pa.Array:
     """Drop the apostrophe that keeps a spreadsheet from running a cell."""
-    escaped = pc.match_substring_regex(cells, "^'" + FORMULA.removeprefix("^"))
+    escaped = pc.match_substring_regex(cells, ESCAPED)
     return pc.if_else(escaped, pc.utf8_slice_codeunits(cells, 1), cells)
 
 
 def _regular(chunk: Chunk, shape: Shape) -> Rows | None:
-    data, quoted = chunk.data, b'"' in chunk.data
-    if quoted and (count_bytes(data, '"') % 2 or f'{shape.delimiter} "'.encode() in data):
+    """The rows, or None if Arrow might read them wrongly."""
+    data = chunk.data
+    if has_open_quote(data) or (b'"' in data and f'{shape.delimiter} "'.encode() in data):
         return None
     if shape.width == 1 or (shape.delimiter == " " and any(mark in data for mark in b"#%`\t")):
         return None
@@ -77,7 +79,7 @@ def _regular(chunk: Chunk, shape: Shape) -> Rows | None:
 def _irregular(chunk: Chunk, shape: Shape, faults: Faults) -> Rows:
     text, width = chunk.lines(), shape.width
     if shape.delimiter == " ":
-        text = [line.replace("\t", " ").strip() + "\n" for line in text]
+        text = [line.replace("\t", " ").strip() for line in text]
     always_comments = shape.delimiter == " " or width == 1
     rows, lines, long, unclosed = [], [], [], []
     for at, cells in _records(text, shape.delimiter):
@@ -102,7 +104,7 @@ def _records(text: list[str], delimiter: str) -> Iterator[tuple[int, list[str] |
     """Each record and its first line. A stray quote costs one line, which comes as None."""
     at = 0
     while at < len(text):
-        start, rest = at, (text[line] for line in range(at, len(text)))
+        start, rest = at, (text[line] + "\n" for line in range(at, len(text)))
         reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for cells in reader:

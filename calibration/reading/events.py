@@ -1,7 +1,7 @@
 """The rows of a log's files as arrays of numbers, one entry a retweet."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,22 +9,34 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from swaysim.abm.errors import SwaysimError
 from swaysim.abm.progress import progress
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.cells import as_text, matches
 from swaysim.calibration.reading.clock import OTHER_ORDER, Clock
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.faults import Faults
-from swaysim.calibration.reading.ids import Names, as_text, matches
+from swaysim.calibration.reading.ids import Names
+from swaysim.calibration.reading.interactions import (
+    SKIPPED,
+    UNKNOWN,
+    read_types,
+    unknown_beside_retweets,
+)
 from swaysim.calibration.reading.numbering import Numbering, fingerprints
 from swaysim.calibration.reading.numbers import read_weights
 from swaysim.calibration.reading.repeats import Rows
 from swaysim.calibration.reading.sources import Table, faults_of, read_blocks
 
 SIDES = ("source", "target")
-_NOBODY = pa.array(["", "NA", "NaN", "nan", "None", "null", "NULL"])  # where ids are numbers
-_DEFAULTS = {"weight": np.float64(1), "tweet": np.uint64(0)} | {
-    f"{side}_handle": np.int32(-1) for side in SIDES
+_NO_ID = r"^\s*(NA|NaN|nan|None|null|NULL)?\s*$"  # where ids are numbers
+_DEFAULTS = {  # for a file without the column
+    "weight": np.float64(1),
+    "tweet": np.uint64(0),
+    "type": np.int8(UNKNOWN),
+    "source_handle": np.int32(-1),
+    "target_handle": np.int32(-1),
 }
 
 
@@ -38,13 +50,15 @@ class Events:
         files: Each file's unusable rows.
         others: How many records of each file were no retweets.
         columns: What the first file calls the columns that were read.
+        headerless: The files in which nothing says which column retweets.
     """
 
     rows: Rows
     accounts: Accounts
     files: list[Faults]
-    others: list[int]
+    others: np.ndarray
     columns: dict[str, str]
+    headerless: set[int]
 
     def __len__(self) -> int:
         return len(self.rows["line"])
@@ -65,21 +79,26 @@ class Events:
         return [(self.files[file], part) for file, part in zip(files, parts, strict=True)]
 
 
-def read_events(tables: Sequence[Table], layout: Layout, clock: Clock) -> Events:
+def read_events(
+    tables: Sequence[Table], layout: Layout, clock: Clock, keep_types: Collection[str]
+) -> Events:
     """Read a log's files. Rows without a usable id, time or weight are recorded and left out."""
     ids, handles = Numbering(), Numbering()
-    files, others = [faults_of(table, "log") for table in tables], [0] * len(tables)
+    files, others = [faults_of(table, "log") for table in tables], np.zeros(len(tables), int)
     parts: list[Rows] = []
     columns: dict[str, str] = {}
+    headerless, convert = set(), partial(_convert, clock, keep_types)
     with progress("Reading", None, " rows") as bar:
         for file, (table, faults) in enumerate(zip(tables, files, strict=True)):
-            for block, part in read_blocks(table, layout, faults, partial(_convert, clock)):
+            for block, part in read_blocks(table, layout, faults, convert):
                 for role, texts in block.columns.items():
                     part[role] = (ids if role in SIDES else handles).codes(texts, part[role])
                 part["file"] = np.full(len(block.lines), file, np.min_scalar_type(len(tables)))
                 parts.append(part)
                 columns = columns or block.headings
                 others[file] += block.skipped
+                if not block.headings and "tweet" not in part:
+                    headerless.add(file)
                 bar.update(len(block.lines) + block.skipped)
     rows = {"time": clock.settle([part.pop("time") for part in parts])}
     for role in {role for part in parts for role in part} - {"line"}:
@@ -87,14 +106,18 @@ def read_events(tables: Sequence[Table], layout: Layout, clock: Clock) -> Events
     rows["line"] = np.concatenate([part["line"] for part in parts])
 
     names = Names(ids.texts())
-    events = Events(rows, Accounts(names.ids), files, others, columns)
+    events = Events(rows, Accounts(names.ids), files, others, columns, headerless)
+    if "type" in rows:
+        unknown = unknown_beside_retweets(rows.pop("type"), rows["file"])
+        others += np.bincount(rows["file"][unknown], minlength=len(files))
+        events.drop(unknown)
     for side in SIDES:
         if (names.rows < 0).any():
             bad = (names.rows < 0)[rows[side]]
             for faults, at in events.by_file(bad):
                 names.reject(rows[side][at], rows["line"][at], side, faults)
             events.drop(bad)
-        rows[side] = names.rows[rows[side]]
+        rows[side] = names.rows.take(rows[side])
     for faults, at in events.by_file(unread := np.isnan(rows["time"])):
         faults.add(rows["line"][at], OTHER_ORDER)
     events.drop(unread)
@@ -106,31 +129,40 @@ def _take(part: Rows, role: str) -> np.ndarray:
     return part.pop(role) if role in part else np.full(len(part["line"]), _DEFAULTS[role])
 
 
-def _convert(clock: Clock, block: Block) -> tuple[Block, Rows]:
+def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[Block, Rows]:
     """A block's usable rows. What is left in the block is text, whose fingerprints are given."""
-    skipped = block.skipped
-    if "retweeted" in block.columns:
-        author = pc.utf8_trim_whitespace(as_text(block.columns["retweeted"]))
-        retweets = ~pc.is_in(author, _NOBODY).to_numpy(zero_copy_only=False)
-        block, skipped = block.keep(retweets), len(retweets) - int(retweets.sum())
-    if {"day", "time"} <= block.columns.keys():
-        block = _join_day(block)
-    cells, usable = block.columns, np.ones(len(block.lines), dtype=bool)
-    part = {"time": clock.read(block, usable) if "time" in cells else np.zeros((1, len(usable)))}
+    block, part = _retweets(block, keep_types)
+    cells, skipped, usable = block.columns, block.skipped, np.ones(len(block.lines), dtype=bool)
     if "weight" in cells:
         part["weight"] = read_weights(block, usable)
         skipped += int(np.count_nonzero(usable & (part["weight"] == 0)))
         usable &= part["weight"] != 0
+    if {"day", "time"} <= cells.keys():
+        block = _join_day(block)
+    part["time"] = clock.read(block, usable) if "time" in cells else np.zeros((1, len(usable)))
     if not usable.all():
         block, part = block.keep(usable), {role: part[role][..., usable] for role in part}
     if "tweet" in cells:
         tweets = as_text(block.columns["tweet"])
-        exact = ~matches(tweets, r"^\s*(NA|NaN|nan|None|null|NULL)?\s*$|[eE]\+")
-        part["tweet"] = fingerprints(tweets)[:, 0] * exact
+        part["tweet"] = fingerprints(tweets)[:, 0] * ~matches(tweets, rf"{_NO_ID}|[eE]\+")
     texts = {role: as_text(block.columns[role]) for role in cells if role.startswith(SIDES)}
     part |= {role: fingerprints(column) for role, column in texts.items()}
     part["line"] = block.lines
-    return Block(texts, block.lines, block.faults, block.headings, skipped), part
+    return replace(block, columns=texts, skipped=skipped), part
+
+
+def _retweets(block: Block, keep_types: Collection[str]) -> tuple[Block, Rows]:
+    """A block without the rows that are known to be no retweets, and the others' types."""
+    cells, kept, types = block.columns, np.ones(len(block.lines), dtype=bool), {}
+    if "retweeted" in cells:
+        kept &= ~matches(as_text(cells["retweeted"]), _NO_ID)
+    if "type" in cells:
+        meanings = read_types(cells["type"], keep_types)
+        kept &= meanings != SKIPPED
+        types["type"] = meanings[kept]
+    elif keep_types:
+        raise SwaysimError(f"{block.faults.name} has no column of types. Name it with --type.")
+    return replace(block.keep(kept), skipped=block.skipped + int(np.count_nonzero(~kept))), types
 
 
 def _join_day(block: Block) -> Block:

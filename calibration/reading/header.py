@@ -1,7 +1,4 @@
-"""Where a delimited table starts, what parts its cells, and which columns to read.
-
-General sniffers take a title for the header. Here the names that we look for decide.
-"""
+"""Where a delimited table starts, and which columns to read. The names that we look for decide."""
 
 import csv
 import re
@@ -9,13 +6,16 @@ from collections import Counter
 from dataclasses import dataclass
 
 from swaysim.abm.errors import SwaysimError
-from swaysim.calibration.reading.blocks import Chunk
 from swaysim.calibration.reading.columns import Layout
+from swaysim.calibration.reading.interactions import find_type_column
+from swaysim.calibration.reading.text import Chunk
 
 DELIMITERS = "\t;,| "
 SAMPLE_LINES = 100
 _VALUE = re.compile(r"[-+.]?\d[^a-zA-Z]*|.*\d:\d\d.*|.*\b\d{4}\b.*")  # a number or a time
 _KONECT = ("source", "target", "weight", "time")
+
+Rows = dict[int, list[str]]  # cells, by line
 
 csv.field_size_limit(1 << 30)
 
@@ -44,71 +44,104 @@ def is_comment(line: str) -> bool:
     return line.startswith(("#", "%", "```"))
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        line = line.replace("\t", " ").strip()
-    cells = next(csv.reader([line.rstrip("\n")], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
-
-
 def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:
     """Work out a file's shape from its first lines."""
     comments = re.match(rb"(?:(?:[#%].*)?\n)*", head.data)
-    lines = head.before(SAMPLE_LINES + (comments[0].count(b"\n") if comments else 0)).lines()
-    body = [
-        at
+    lines = head.lines(SAMPLE_LINES + (comments[0].count(b"\n") if comments else 0))
+    body = {
+        at: line
         for at, line in enumerate(lines)
-        if line.strip(DELIMITERS + '\n"') and not is_comment(line) and line[:4].lower() != "sep="
-    ]
+        if line.strip(DELIMITERS + '"') and not is_comment(line) and line[:4].lower() != "sep="
+    }
     if not body:
         raise SwaysimError(f"{file} has no rows.")
-    sample = "".join(lines)
-    marks = [mark for mark in DELIMITERS if mark in sample or mark == ","]
-    delimiter = max(marks, key=lambda mark: _fit(lines, body, mark, layout))
-    rows = [_cells(line, delimiter) for line in lines]
-    width = Counter(len(rows[at]) for at in body).most_common(1)[0][0]
+    delimiter = _sniff([*body.values()], layout)
+    rows = {at: _cells(line, delimiter) for at, line in body.items()}
+    width = Counter(map(len, rows.values())).most_common(1)[0][0]
+    if len(layout.required) == 1:
+        rows = _below_title(rows, layout)
+    comment_rows = {at: _cells(lines[at].lstrip("#% "), delimiter) for at in range(min(body))}
+    commented = {
+        at: cells
+        for at, cells in comment_rows.items()
+        if len(cells) == width and layout.known(cells) > 1
+    }
 
-    for at in range(body[0]):  # a header may be written as a comment
-        cells = _cells(lines[at].lstrip("#% "), delimiter)
-        rows[at] = cells if len(cells) == width and layout.known(cells) > 1 else []
-    needed = len(layout.required)
-    first = next((at for at in body if _filled(rows[at]) >= needed), body[0])
-    values = (at for at in body if at >= first and any(map(_VALUE.fullmatch, rows[at])))
-    start = next(values, len(rows))
-    top = max(range(min(start + 5, len(rows))), key=lambda at: layout.known(rows[at]))
+    if (top := _header_line(commented | rows, layout)) is None:
+        konect = lines[0].startswith("%") and "weight" in layout.names
+        header, skip, columns = [], min(rows), _unnamed_columns(rows, width, konect, layout, file)
+    else:
+        header = (commented | rows)[top]
+        skip, width, columns = top + 1, len(header), layout.by_name(header, file)
+    if layout.seeks_type(columns):
+        columns |= find_type_column([rows[at] for at in rows if at >= skip], columns)
+    return Shape(delimiter, skip, width, columns, header)
+
+
+def _sniff(lines: list[str], layout: Layout) -> str:
+    """The delimiter of the header, or of a row well below any title."""
+    headers = (line for line in lines if layout.known(re.split("[\t;,|]", line)) > 1)
+    line, sniffer = next(headers, lines[len(lines) // 2]), csv.Sniffer()
+    if line.count("\t") < len(layout.required) - 1 or re.fullmatch(r"\d+ \d+\t[\d.\s]+", line):
+        line = line.replace("\t", " ")  # tabs and blanks together part these cells
+    sniffer.preferred = list(DELIMITERS.strip(" ") if len(layout.required) == 1 else DELIMITERS)
+    try:
+        return sniffer.sniff(line, "".join(sniffer.preferred)).delimiter
+    except csv.Error:  # there is one column
+        return ","
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        line = line.replace("\t", " ").strip()
+    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _below_title(rows: Rows, layout: Layout) -> Rows:
+    """The rows of a list of ids. A title could be an id, so it takes two signs to tell one."""
+    lines, texts, start = [*rows], [" ".join(row).strip() for row in rows.values()], 0
+    for at, text in enumerate(texts[:-1][:3]):
+        if not text[:1].isalpha() or layout.known(rows[lines[at]]):
+            break
+        ids = texts[at + 3 :] or texts[-1:]
+        signs = (
+            " " in text and not any(" " in other for other in ids),
+            all(re.match(r"@|\d", other) for other in ids),
+            lines[at + 1] > lines[at] + 1,  # a blank row follows
+            layout.known(rows[lines[at + 1]]) > 0,
+        )
+        if sum(signs) > 1:
+            start = at + 1
+    return {at: rows[at] for at in lines[start:]}
+
+
+def _header_line(rows: Rows, layout: Layout) -> int | None:
+    """The line with the most known names, or else the last one above the first number or time."""
+    filled = {at: sum(map(bool, cells)) for at, cells in rows.items()}
+    first = next((at for at in rows if filled[at] >= len(layout.required)), min(rows))
+    valued = (at for at in rows if at >= first and any(map(_VALUE.fullmatch, rows[at])))
+    start = next(valued, end := max(rows) + 1)
+    top = max((at for at in rows if at < start + 5), key=lambda at: layout.known(rows[at]))
     # Further down, one name is a user who happens to be called `id`.
-    early = top <= first or (top <= start and _filled(rows[top]) > 1)
-    if layout.known(rows[top]) < (1 if early else 2):
-        if "time" not in layout.required or start == first:
-            konect = lines[0].startswith("%") and "weight" in layout.names
-            used = max(at + 1 for row in body for at, cell in enumerate(rows[row]) if cell)
-            columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
-            if used == 3 and "weight" in layout.names and 2 not in columns.values():
-                _refuse_lost_weights([rows[at][-1] for at in body], file)
-            return Shape(delimiter, body[0], width, columns, [])
-        top = max(at for at in body if at < start) if start < len(rows) else first
-    return Shape(delimiter, top + 1, len(rows[top]), layout.by_name(rows[top], file), rows[top])
+    early = top <= first or (top <= start and filled[top] > 1)
+    if layout.known(rows[top]) >= (1 if early else 2):
+        return top
+    if "time" not in layout.required or start == first:
+        return None
+    return first if start == end else max(at for at in rows if at < start)
 
 
-def _refuse_lost_weights(cells: list[str], file: str) -> None:
-    """Under `--window all` a third column is skipped as the time, but may hold weights."""
-    if all(re.fullmatch(r"\d{1,3}(\.\d*)?", cell) for cell in cells):
+def _unnamed_columns(
+    rows: Rows, width: int, konect: bool, layout: Layout, file: str
+) -> dict[str, int]:
+    used = max((at + 1 for row in rows.values() for at, cell in enumerate(row) if cell), default=1)
+    columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
+    # Under `--window all` a third column is skipped as the time, but may hold weights.
+    skipped = used == 3 and "weight" in layout.names and 2 not in columns.values()
+    if skipped and all(re.fullmatch(r"\d{1,3}(\.\d*)?", row[-1]) for row in rows.values()):
         raise SwaysimError(
             f"{file} has no header, so its third column could hold weights or times. "
             "Add --weight 3, or the header 'source,target,time'."
         )
-
-
-def _fit(lines: list[str], body: list[int], mark: str, layout: Layout) -> tuple[int, bool, float]:
-    """How well a delimiter does: by the names that it uncovers, then by the rows that it splits."""
-    rows, needed = [_cells(lines[at], mark) for at in body], len(layout.required)
-    enough = sum(len(cells) >= max(2, needed) for cells in rows) > len(rows) / 2
-    split = sum(len(cells) > 1 for cells in rows) / len(rows)
-    if mark == " " and (split <= 0.5 or needed == 1):
-        return 0, False, 0.0  # blanks also stand in titles and names
-    names = max(layout.known(cells) for cells in rows[:30])
-    return names if names > 1 else 0, enough, 0.0 if enough else split  # a tie goes to the first
+    return columns

@@ -1,96 +1,72 @@
 """Ids are text, and never pass through a float."""
 
 import unicodedata
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.cells import as_text, distinct, matches
 from swaysim.calibration.reading.faults import Faults, listing
+from swaysim.calibration.reading.numbers import plain_digits
 
+_ROUNDED = "the {role} {{}} was rounded as a number; export the column again as text"
 _FLAWS = {
     r"^$": "the {role} is missing",
-    r"^~?\d(\.\d+)?[eE]\+\d+$|^\d{16,}\.0+$": (
-        "the {role} {{}} was rounded as a number; export the column again as text"
-    ),
+    r"^~?\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$": _ROUNDED,
+    r"^#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)$": "the {role} {{}} is a spreadsheet's error",
     "\ufffd": "the {role} {{}} is not UTF-8; save the file as 'CSV UTF-8'",
     r"[\x00-\x1f]": "the {role} {{}} holds a line break or another control character",
 }
-
-
-def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Cells as one plain Arrow array. Cells of mixed types become text."""
-    if isinstance(cells, pd.Series) and isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.start_time
-    if not isinstance(cells, pa.Array | pa.ChunkedArray):
-        try:
-            cells = pa.array(cells, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
-            cells = pa.array([_as_text(cell) for cell in cells], pa.string())
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    if cells.type in (pa.binary(), pa.large_binary()) or pa.types.is_duration(cells.type):
-        return pa.array(map(_as_text, cells.to_pylist()), pa.string())
-    if cells.type in (pa.large_string(), pa.string_view(), pa.null()):
-        return cells.cast(pa.string())
-    return pa.nulls(len(cells), pa.string()) if pa.types.is_nested(cells.type) else cells
-
-
-def _as_text(cell: object) -> str | None:
-    if isinstance(cell, bytes):
-        return cell.decode(errors="replace")
-    return str(cell) if pd.api.types.is_scalar(cell) and not pd.isna(cell) else None
-
-
-def as_text(cells: pa.Array) -> pa.Array:
-    """Cells as text, empty where missing. A float too large to be exact is marked with `~`."""
-    if pa.types.is_floating(cells.type):
-        values = cells.to_numpy(zero_copy_only=False)
-        exact = (np.abs(values) < 2.0 ** (np.finfo(values.dtype).nmant + 1)) & (
-            values == values.round()
-        )
-        whole = pa.array(np.where(exact, values, 0).astype(np.int64)).cast(pa.string())
-        others = [f"~{value:e}" if abs(value) > 1e7 else str(value) for value in values[~exact]]
-        cells = pc.replace_with_mask(whole, ~exact, pa.array(others, pa.string()))
-        return pc.if_else(np.isnan(values), "", cells)
-    return cells.cast(pa.string()).fill_null("")
-
-
-def matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    """Which texts a regular expression is found in."""
-    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
-
-
-def tidy(ids: pa.Array) -> pa.Array:
-    """Undo what saving does to ids: padding, split accents, `12.0` for 12 and R's `1e+05`."""
-    ids = pc.utf8_trim_whitespace(ids)
-    if pc.any(pc.starts_with(ids, "=")).as_py():  # ="007" keeps a number as text in Excel
-        ids = pc.replace_substring_regex(ids, r'^="(\d+)"$', r"\1")
-    if not pc.all(pc.string_is_ascii(ids), min_count=0).as_py():
-        ids = pa.array([unicodedata.normalize("NFC", text) for text in ids.to_pylist()])
-    floats = matches(ids, r"^(\d{1,15}\.0|\d(\.\d)?e\+0[5-9])$")
-    if floats.any() and np.mean(floats | matches(ids, r"^\d*$")) > 0.9:  # the ids are numbers
-        whole = ids.filter(floats).cast(pa.float64()).cast(pa.int64()).cast(pa.string())
-        ids = pc.replace_with_mask(ids, floats, whole)
-    return ids
+_NO_NUMBER = r"^(NaN|nan|None|null|NULL|n/a|N/A|<NA>|\\N)$"
+_CUT_TO_15_DIGITS = r"^\d{15}00+$"
 
 
 def _all_digits(ids: pa.Array) -> bool:
     return pc.all(pc.ascii_is_decimal(ids), min_count=0).as_py()
 
 
+def _mostly_numbers(ids: pa.Array) -> bool:
+    """Whether a column's ids are whole numbers, however they are formatted."""
+    sample = plain_digits(ids[:: 1 + len(ids) // 1000])
+    numbers = matches(sample, r"^\d*$|^[\d.,]+[eE]\+?\d+$").sum()
+    return numbers > 0.9 * len(sample) and not matches(sample, r"^\d{1,15}\.\d+$").any()
+
+
+def _tidy(ids: pa.Array) -> pa.Array:
+    """Undo what saving does to ids: padding, split accents, and the formats of numbers."""
+    ids = pc.utf8_trim_whitespace(ids)
+    if pc.any(pc.starts_with(ids, "=")).as_py():  # ="007" keeps a number as text in Excel
+        ids = pc.replace_substring_regex(ids, r'^="(\d+)"$', r"\1")
+    if not pc.all(pc.string_is_ascii(ids), min_count=0).as_py():
+        ids = pa.array([unicodedata.normalize("NFC", text) for text in ids.to_pylist()])
+    if not _mostly_numbers(ids):
+        return ids
+    formatted = pc.invert(pc.ascii_is_decimal(ids))
+    return pc.replace_with_mask(ids, formatted, plain_digits(ids.filter(formatted)))
+
+
+def _flaws_among_numbers(ids: pa.Array) -> dict[str, str]:
+    """What only the whole column shows: placeholders, and the zeros that Excel's rounding left."""
+    flaws, numbers = {}, pc.ascii_is_decimal(ids)
+    words = ids.filter(pc.invert(numbers))
+    if 0 < len(words) < len(ids) / 10 and matches(words, f"^$|{_NO_NUMBER}").all():
+        flaws[_NO_NUMBER] = "the {role} {{}} stands for a missing number"
+    long = ids.take(np.flatnonzero(pc.binary_length(ids).to_numpy() > 16)[:100])
+    if len(long) > 2 and matches(long, _CUT_TO_15_DIGITS).all():
+        flaws[_CUT_TO_15_DIGITS] = _ROUNDED
+    return flaws
+
+
 def look_alikes(ids: pa.Array) -> list[str]:
-    """A warning about ids that may be one account, typed in two ways."""
-    if _all_digits(ids):
+    """A warning about ids that may be one account typed in two ways, or no account at all."""
+    words = ids.filter(pc.invert(pc.ascii_is_decimal(ids)))
+    if not len(words):
         return []
-    folded = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(ids, "NFKC"), "@."))
-    codes = folded.dictionary_encode().indices.to_numpy()
+    if len(ids) > 10 and words[:2].to_pylist() == ["NA"]:
+        return ["'NA' counts as a user. If it stands for a missing id, leave those cells empty."]
+    _, codes = distinct(pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(ids, "NFKC"), "@.")))
     alike = np.flatnonzero(np.bincount(codes)[codes] > 1)
     if not len(alike):
         return []
@@ -100,33 +76,41 @@ def look_alikes(ids: pa.Array) -> list[str]:
     ]
 
 
+def sort_ids(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct ids, and each id's position among them, or -1 for a null.
+
+    Shorter ids come first, so that numbers are in their natural order.
+    """
+    keys = pa.table({"length": pc.binary_length(ids), "id": ids})
+    order = pc.sort_indices(keys, [("length", "ascending"), ("id", "ascending")]).to_numpy()
+    order = order[: len(ids) - ids.null_count]
+    ranked, new = ids.take(order), np.ones(len(order), dtype=bool)
+    new[1:] = pc.not_equal(ranked[1:], ranked[:-1]).to_numpy(zero_copy_only=False)
+    rows = np.full(len(ids), -1, dtype=np.int32)
+    rows[order] = np.cumsum(new) - 1
+    return ranked.filter(new), rows
+
+
 class Names:
     """Distinct ids as they were written, tidied, checked and put in order.
 
     Attributes:
-        ids: The usable ids, shorter ones first, so that numbers are in their natural order.
+        ids: The usable ids.
         rows: For each written id, its position in `ids`, or -1 if it is unusable.
     """
 
     def __init__(self, written: pa.Array) -> None:
-        flawed, self._tidied = np.zeros(len(written), dtype=bool), written
-        if not _all_digits(written):
-            self._tidied = tidy(written)
-            flawed = matches(self._tidied, "|".join(_FLAWS))
-        keys = pa.table({"length": pc.binary_length(self._tidied), "id": self._tidied})
-        order = pc.sort_indices(keys, [("length", "ascending"), ("id", "ascending")]).to_numpy()
-        order = order[~flawed[order]]
-        ranked = self._tidied.take(order)
-        new = np.ones(len(order), dtype=bool)
-        new[1:] = pc.not_equal(ranked[1:], ranked[:-1]).to_numpy(zero_copy_only=False)
-        self.ids = ranked.filter(new)
-        self.rows = np.full(len(written), -1, dtype=np.int32)
-        self.rows[order] = np.cumsum(new) - 1
+        plain = _all_digits(written)
+        self._tidied = usable = written if plain else _tidy(written)
+        self._flaws = ({} if plain else _FLAWS) | _flaws_among_numbers(usable)
+        if self._flaws:
+            usable = pc.if_else(matches(usable, "|".join(self._flaws)), None, usable)
+        self.ids, self.rows = sort_ids(usable)
 
     def reject(self, codes: np.ndarray, lines: np.ndarray, role: str, faults: Faults) -> None:
         """Record why each of these written ids is unusable."""
         values = self._tidied.take(codes)
-        for pattern, reason in _FLAWS.items():
+        for pattern, reason in self._flaws.items():
             found = matches(values, pattern)
             faults.add(lines[found], reason.format(role=role), values.filter(found))
             lines, values = lines[~found], values.filter(~found)
@@ -137,18 +121,19 @@ def read_ids(block: Block, roles: list[str], usable: np.ndarray) -> tuple[pa.Arr
 
     Rows with an unusable id are recorded, and cleared in `usable`.
     """
-    written = pa.concat_arrays([as_text(block.columns[role]) for role in roles]).dictionary_encode()
-    names, codes = Names(written.dictionary), written.indices.to_numpy().reshape(len(roles), -1)
+    written, codes = distinct(pa.concat_arrays([as_text(block.columns[role]) for role in roles]))
+    names, codes = Names(written), codes.reshape(len(roles), -1)
     rows = names.rows[codes]
     for at, role in enumerate(roles):
-        bad = usable & (rows[at] < 0)
-        names.reject(codes[at, bad], block.lines[bad], role, block.faults)
-        usable &= ~bad
+        if (bad := usable & (rows[at] < 0)).any():
+            names.reject(codes[at, bad], block.lines[bad], role, block.faults)
+            usable &= ~bad
     return names.ids, rows
 
 
-def used_ids(ids: pa.Array, used: np.ndarray, rows: np.ndarray) -> tuple[pa.Array, np.ndarray]:
-    """The ids whose positions occur in `used`, and the positions `rows` among those."""
-    occurs = np.zeros(len(ids), dtype=bool)
-    occurs[used] = True
-    return ids.filter(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[rows]
+def used_rows(count: int, *used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of `count` positions occur in the arrays, and what each becomes if the others go."""
+    occurs = np.zeros(count, dtype=bool)
+    for rows in used:
+        occurs[rows] = True
+    return occurs, np.cumsum(occurs, dtype=np.int32) - 1

@@ -10,24 +10,25 @@ import numpy as np
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading import exports
-from swaysim.calibration.reading.blocks import Block, Chunk
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.cells import to_arrow
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.faults import Faults
-from swaysim.calibration.reading.ids import to_arrow
+from swaysim.calibration.reading.text import Chunk
 
 _BROKEN = "it is not a whole JSON record of the kind in this file"
 
 
 def json_parser(head: Chunk, layout: Layout, faults: Faults) -> Callable[[Chunk], Block]:
     """The parser for a file that starts with this chunk."""
-    sample, _, _ = _decode(head.before(1000), dict)
+    sample, _, _ = _decode(head.lines(1000), 1, dict)
     if not sample:
         raise SwaysimError(
             f"{faults.name} is not JSON Lines, which has one whole record a line. "
             "`jq -c '.[]'` turns a JSON array into that."
         )
     export = next(filter(None, map(exports.recognise, sample)), None)
-    if export and layout.what == "log" and not layout.chosen.keys() & {"source", "target"}:
+    if export and layout.what == "log" and not layout.chosen.keys() & {"source", "target", "type"}:
         return partial(_parse_export, *export, faults)
     paths = list(dict.fromkeys(path for record in sample for path in _paths(record)))
     columns = layout.by_name([".".join(path) for path in paths], faults.name)
@@ -40,18 +41,13 @@ def _paths(record: dict[str, Any]) -> Iterator[tuple[str, ...]]:
         yield from ((key, *path) for path in inner)
 
 
-def _decode(chunk: Chunk, kind: type) -> tuple[list[Any], np.ndarray, list[int]]:
-    """A chunk's records, their lines, and the lines that are broken."""
-    decoder: Any = msgspec.json.Decoder(kind)
-    try:
-        if len(records := decoder.decode_lines(chunk.data)) == chunk.count:
-            return records, np.arange(chunk.first, chunk.first + chunk.count, dtype=np.uint32), []
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        pass  # find out which lines
+def _decode(texts: list[str], first: int, kind: type) -> tuple[list[Any], np.ndarray, list[int]]:
+    """The records in some lines, their line numbers, and those of the lines that are broken."""
+    decode: Any = msgspec.json.Decoder(kind).decode
     records, lines, broken = [], [], []
-    for line, text in enumerate(chunk.lines(), chunk.first):
+    for line, text in enumerate(texts, first):
         try:
-            records.append(decoder.decode(text))
+            records.append(decode(text))
             lines.append(line)
         except (msgspec.DecodeError, RecursionError):
             if text.strip() and not text.startswith(("```", "//", "#")):
@@ -62,7 +58,7 @@ def _decode(chunk: Chunk, kind: type) -> tuple[list[Any], np.ndarray, list[int]]
 def _parse_export(
     kind: type, read: Callable[[Any], exports.Posts], faults: Faults, chunk: Chunk
 ) -> Block:
-    records, lines, broken = _decode(chunk, kind)
+    records, lines, broken = _decode(chunk.lines(), chunk.first, kind)
     posts = [(post, at) for at, record in enumerate(records) for post in read(record)]
     # A broken page loses as many tweets as a whole one holds.
     faults.add(np.repeat(broken, max(1, round(len(posts) / max(1, len(records))))), _BROKEN)
@@ -83,7 +79,7 @@ def _parse_records(paths: dict[str, tuple[str, ...]], faults: Faults, chunk: Chu
         rename={name: key for key, name in fields.items()},
         gc=False,
     )
-    records, lines, broken = _decode(chunk, kind)
+    records, lines, broken = _decode(chunk.lines(), chunk.first, kind)
     faults.add(broken, _BROKEN)
     columns = {}
     for role, (first, *inner) in paths.items():

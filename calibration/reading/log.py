@@ -17,13 +17,15 @@ from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.limits import check_limit
 from swaysim.calibration.reading import MAX_BAD, repeats
 from swaysim.calibration.reading.accounts import Accounts
-from swaysim.calibration.reading.clock import Clock, strays
-from swaysim.calibration.reading.columns import LOG, Column
+from swaysim.calibration.reading.clock import STRAY, Clock, strays
+from swaysim.calibration.reading.columns import Column, plain
+from swaysim.calibration.reading.direction import Order, check_order
 from swaysim.calibration.reading.events import SIDES, Events, read_events
-from swaysim.calibration.reading.faults import listing
-from swaysim.calibration.reading.ids import look_alikes
+from swaysim.calibration.reading.faults import SHOWN, listing
+from swaysim.calibration.reading.ids import look_alikes, used_rows
+from swaysim.calibration.reading.layouts import LOG
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of
-from swaysim.calibration.reading.stances import read_accounts
+from swaysim.calibration.reading.stances import read_id_list
 from swaysim.calibration.reading.times import spell
 
 Times = Literal["dates", "numbers", "none"]
@@ -52,7 +54,7 @@ class Log:
         settings: The files, and how they were read.
         dropped: How many rows were left out, by cause.
         warnings: Sentences about rows that were left out.
-        oriented: Whether the file or the user said which column retweets. `source` does not.
+        order: Why the source is taken to be the one who retweets.
     """
 
     accounts: Accounts
@@ -65,7 +67,7 @@ class Log:
     settings: dict[str, Any]
     dropped: dict[str, int]
     warnings: tuple[str, ...]
-    oriented: bool = True
+    order: Order
 
     def __len__(self) -> int:
         return len(self.source)
@@ -98,6 +100,8 @@ def read_log(
     time: Column | None = None,
     weight: Column | None = None,
     tweet: Column | None = None,
+    type: Column | None = None,
+    keep_types: str | Iterable[object] | None = None,
     dates: str | None = None,
     since: object = None,
     until: object = None,
@@ -114,6 +118,8 @@ def read_log(
         time: The column of times.
         weight: The column that says how many retweets a row stands for.
         tweet: The column of the retweet's own id, by which repeats are found.
+        type: The column that tells retweets from mentions, replies and quotes.
+        keep_types: The types to keep, as a list or joined by commas. By default, retweets.
         dates: `day-first` or `month-first`, for dates such as 01/02/2020.
         since: The first day or moment to keep (`--from`).
         until: The last day or moment to keep.
@@ -121,41 +127,27 @@ def read_log(
         max_bad: The share of a file's rows that may be unusable.
         times: Whether times are `dates` or plain `numbers`. With `none` they are not read.
     """
-    single = isinstance(files, str | pd.DataFrame | IOBase) or not isinstance(files, Iterable)
-    tables: list[Any] = [files] if single else list(files)  # type: ignore[arg-type]
-    if not tables:
-        raise SwaysimError("There is no log to read: the list of files is empty.")
+    tables = _distinct_tables(files)
     if times not in _HINTS:
         raise SwaysimError(f"times cannot be '{times}'. {suggest(times, _HINTS)}")
     if times == "none" and (since, until) != (None, None):
         times = "dates"
-    layout = LOG.choose(source=source, target=target, time=time, weight=weight, tweet=tweet)
+    layout = LOG.choose(
+        source=source, target=target, time=time, weight=weight, tweet=tweet, type=type
+    )
     clock = Clock(times == "dates", dates, _HINTS[times])
-    first, last = clock.span(since, until)
-    unwanted, warnings = (None, []) if exclude is None else read_accounts(exclude)
-    # A file that two patterns both match is read once.
-    distinct = {Path(t).resolve() if isinstance(t, str | PathLike) else id(t): t for t in tables}
-    tables = list(distinct.values())
+    span = clock.span(since, until)
+    unwanted = None if exclude is None else read_id_list(exclude)
+    listed = keep_types.split(",") if isinstance(keep_types, str) else keep_types or ()
+    types = [plain(word) for word in listed]
 
-    events = read_events(tables, layout.without("time") if times == "none" else layout, clock)
-    rows, found = events.rows, len(events)
+    events = read_events(
+        tables, layout.without("time") if times == "none" else layout, clock, types
+    )
+    rows, warnings = events.rows, []
     good = np.diff(np.searchsorted(rows["file"], np.arange(len(tables) + 1))) + events.others
-    dropped = {"not retweets": int(sum(events.others))}
-    if found and (since, until) != (None, None):
-        span = (
-            f"{spell(rows['time'].min(), clock.dated)} to {spell(rows['time'].max(), clock.dated)}"
-        )
-        dropped["before --from"] = events.drop(rows["time"] < first)
-        dropped["after --until"] = events.drop(rows["time"] > last)
-        if not len(events):
-            raise SwaysimError(f"--from and --until leave nothing: the log runs from {span}.")
-    early, late = strays(rows["time"], clock.dated)
-    far = (early & (since is None)) | (late & (until is None))  # a user's own cut vouches for them
-    for faults, at in events.by_file(far):
-        spelled = pa.array([spell(moment, clock.dated) for moment in rows["time"][at[:5]]])
-        faults.add(rows["line"][at], "the time {} is far from all the others", spelled)
-        good[rows["file"][at[0]]] -= len(at)
-    events.drop(far)
+    dropped = {"not retweets": int(events.others.sum())} | _drop_outside(events, span, clock.dated)
+    good -= _drop_strays(events, span, clock.dated)
     for faults, count in zip(events.files, good, strict=True):
         warnings += faults.settle(count, max_bad)
     dropped["unusable"] = sum(faults.count for faults in events.files)
@@ -165,14 +157,18 @@ def read_log(
     dropped = {cause: count for cause, count in dropped.items() if count}
     if not len(events):
         causes = "".join(f" {cause.capitalize()}: {count:,}." for cause, count in dropped.items())
-        raise SwaysimError(f"{events.files[0].name} has no retweets to use.{causes}")
-    if dropped.keys() - {"not retweets", "repeated"}:
+        fix = " If a column gives their types, --keep-types says which count." * (
+            "not retweets" in dropped
+        )
+        raise SwaysimError(f"{events.files[0].name} has no retweets to use.{causes}{fix}")
+    if dropped:
         _forget_idle(events)
     check_limit("users", len(events.accounts.ids))
 
     settings = {
         "files": [name_of(table) for table in tables],
         "columns": events.columns,
+        "types": types or None,
         "dates": dates,
         "from": None if since is None else str(since),
         "until": None if until is None else str(until),
@@ -190,10 +186,59 @@ def read_log(
         settings=settings,
         dropped=dropped,
         warnings=(*warnings, *look_alikes(events.accounts.ids)),
-        oriented=source is not None
-        or "tweet" in rows
-        or any("retweet" in name.lower() for name in events.columns.values()),
+        order=_checked_order(events) if source is None and target is None else "said",
     )
+
+
+def _distinct_tables(files: Any) -> list[Table]:
+    """A file that two patterns both match is read once."""
+    single = isinstance(files, str | pd.DataFrame | IOBase) or not isinstance(files, Iterable)
+    tables = {
+        Path(table).resolve() if isinstance(table, str | PathLike) else id(table): table
+        for table in ([files] if single else files)
+    }
+    if not tables:
+        raise SwaysimError("There is no log to read: the list of files is empty.")
+    return list(tables.values())
+
+
+def _checked_order(events: Events) -> Order:
+    if events.headerless:
+        unnamed = np.isin(events.rows["file"], [*events.headerless])
+        file = events.files[min(events.headerless)].name
+        check_order(events.rows["source"][unnamed], events.rows["target"][unnamed], file)
+        return "position"
+    said = "tweet" in events.rows or "retweet" in " ".join(events.columns.values()).lower()
+    return "said" if said else "names"
+
+
+def _drop_outside(events: Events, span: tuple[float, float], dated: bool) -> dict[str, int]:
+    if not len(events) or np.isinf(span).all():
+        return {}
+    first, last = events.rows["time"].min(), events.rows["time"].max()
+    dropped = {
+        "before --from": events.drop(events.rows["time"] < span[0]),
+        "after --until": events.drop(events.rows["time"] > span[1]),
+    }
+    if not len(events):
+        raise SwaysimError(
+            "--from and --until leave nothing: the log runs from "
+            f"{spell(first, dated)} to {spell(last, dated)}."
+        )
+    return dropped
+
+
+def _drop_strays(events: Events, span: tuple[float, float], dated: bool) -> np.ndarray:
+    """Record and drop times such as 1970, and count them by file. A user's cut vouches for them."""
+    rows = events.rows
+    early, late = strays(rows["time"], dated)
+    far = (early & np.isinf(span[0])) | (late & np.isinf(span[1]))
+    for faults, at in events.by_file(far):
+        spelled = pa.array([spell(moment, dated) for moment in rows["time"][at[:SHOWN]]])
+        faults.add(rows["line"][at], STRAY, spelled)
+    counts = np.bincount(rows["file"][far], minlength=len(events.files))
+    events.drop(far)
+    return counts
 
 
 def _drop_repeats(events: Events, times: Times) -> int:
@@ -228,10 +273,8 @@ def _drop_accounts(events: Events, names: pa.Array, warnings: list[str]) -> int:
 
 def _forget_idle(events: Events) -> None:
     """Drop the accounts that stood only in rows that were left out."""
-    active = np.zeros(len(events.accounts.ids), dtype=bool)
-    for side in SIDES:
-        active[events.rows[side]] = True
+    active, renumbered = used_rows(len(events.accounts.ids), *(events.rows[side] for side in SIDES))
     if not active.all():
-        events.accounts, rows = events.accounts.keep(active), np.cumsum(active, dtype=np.int32) - 1
+        events.accounts = events.accounts.keep(active)
         for side in SIDES:
-            events.rows[side] = rows[events.rows[side]]
+            events.rows[side] = renumbered[events.rows[side]]

@@ -6,18 +6,19 @@ near 1e-15. Threads take the fingerprints, and only the table look-up runs in tu
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
+
+from swaysim.abm.compiling import compiled
 
 _LOW = np.uint64(0xFFFFFFFF)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _mix(value: np.uint64, factor: np.uint64) -> np.uint64:
     value = (value ^ (value >> np.uint64(29))) * factor
     return value ^ (value >> np.uint64(32))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _fingerprints(words: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     one = np.uint64(1)
     for row in range(len(out)):
@@ -46,7 +47,7 @@ def fingerprints(texts: pa.Array) -> np.ndarray:
     return out
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _look_up(
     table: np.ndarray, prints: np.ndarray, known: int, codes: np.ndarray, new: np.ndarray
 ) -> int:

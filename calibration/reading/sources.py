@@ -16,20 +16,22 @@ import pyarrow as pa
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest
 from swaysim.abm.threads import thread_count
-from swaysim.calibration.reading.blocks import Block, read_chunks
+from swaysim.calibration.reading import SYNTHETIC_NOTE
+from swaysim.calibration.reading.blocks import Block
+from swaysim.calibration.reading.cells import to_arrow
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.delimited import parse_delimited
 from swaysim.calibration.reading.faults import Faults
-from swaysim.calibration.reading.header import find_shape
-from swaysim.calibration.reading.ids import to_arrow
+from swaysim.calibration.reading.header import SAMPLE_LINES, find_shape
+from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.jsonlines import json_parser
+from swaysim.calibration.reading.text import read_chunks
 
 Table: TypeAlias = Location | pd.DataFrame
 Out = TypeVar("Out")
 Jobs = Iterator[Callable[[], Block]]
 
 BLOCK_ROWS = 1 << 17
-SYNTHETIC_NOTE = "SYNTHETIC.txt"
 _PARQUET = {".parquet", ".pq"}
 
 
@@ -114,7 +116,7 @@ def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
     if head.data[:1000].count(0) > 2:
         raise SwaysimError(
             f"{faults.name} is not UTF-8 text. Save a workbook or UTF-16 text as 'CSV UTF-8'. "
-            "A Parquet file must end in .parquet, and a compressed one in .gz, .bz2 or .xz."
+            "Unpack a zip file, and end a Parquet file's name in .parquet."
         )
     if {".json", ".jsonl", ".ndjson"} & {*file.suffixes} or head.data.startswith(b'{"'):
         parse = json_parser(head, layout, faults)
@@ -127,12 +129,13 @@ def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
 def _typed_jobs(
     batches: Iterable[dict[str, pa.Array]], headings: dict[str, str], faults: Faults
 ) -> Jobs:
-    first = 1
+    first, named = 1, not all(map(str.isdecimal, headings.values()))
     for batch in batches:
         columns = {role: to_arrow(batch[name]) for role, name in headings.items()}
         rows = len(next(iter(columns.values())))
-        lines = np.arange(first, first := first + rows, dtype=np.uint32)
-        yield partial(Block, columns, lines, faults, headings)
+        lines = np.arange(first, first + rows, dtype=np.uint32)
+        yield partial(Block, columns, lines, faults, headings if named else {})
+        first += rows
 
 
 def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
@@ -144,6 +147,8 @@ def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
         columns = layout.by_position(len(names), faults.name)
     else:
         columns = layout.by_name(names, faults.name)
+    if layout.seeks_type(columns):
+        columns |= find_type_column(frame[:SAMPLE_LINES].to_numpy(object).tolist(), columns)
     batches = (
         {names[at]: frame.iloc[start : start + BLOCK_ROWS, at] for at in columns.values()}
         for start in range(0, len(frame) or 1, BLOCK_ROWS)

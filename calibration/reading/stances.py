@@ -14,32 +14,35 @@ import pyarrow as pa
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.calibration.reading.accounts import Accounts
-from swaysim.calibration.reading.columns import ACCOUNTS, STANCES
+from swaysim.calibration.reading.cells import as_text, distinct, matches
 from swaysim.calibration.reading.faults import Faults, listing, quote
-from swaysim.calibration.reading.ids import as_text, read_ids
-from swaysim.calibration.reading.numbers import tidy_number
+from swaysim.calibration.reading.ids import read_ids
+from swaysim.calibration.reading.layouts import ID_LIST, STANCES
+from swaysim.calibration.reading.numbers import plain_numbers, tidy_numbers
 from swaysim.calibration.reading.sources import Table, read_table
 
 StanceTable: TypeAlias = Table | Mapping[Any, Any] | pd.Series
 _UNKNOWN = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "?"}
 
 
+def _stance_words(texts: pa.Array) -> list[str]:
+    numbers = plain_numbers(tidy_numbers(texts)) + 0.0  # −0 is 0
+    words = (unicodedata.normalize("NFKC", text).strip().casefold() for text in texts.to_pylist())
+    return [word if np.isnan(x) else f"{x:.15g}" for word, x in zip(words, numbers, strict=True)]
+
+
 def stance_word(value: object) -> str:
     """A stance as it is compared: `Left ` is `left`, and `+1.0` is `1`."""
-    text = unicodedata.normalize("NFKC", str(value)).strip().casefold()
-    try:
-        return f"{float(tidy_number(text)):.15g}"
-    except ValueError:
-        return text
+    return _stance_words(pa.array([str(value)]))[0]
 
 
 def read_words(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Each cell as `stance_word` spells it, and whether it says anything, unlike `n/a`."""
-    written = as_text(cells).dictionary_encode()
-    words = [stance_word(text) for text in written.dictionary.to_pylist()]
+    texts, codes = distinct(cells)
+    words = _stance_words(texts)
     if "+" in words:  # then a dash is a side, and no blank
         words = [{"+": "1", "-": "-1"}.get(word, word) for word in words]
-    known, codes = [word not in _UNKNOWN for word in words], written.indices.to_numpy()
+    known = [word not in _UNKNOWN for word in words]
     return np.array(words, dtype=object)[codes], np.array(known, dtype=bool)[codes]
 
 
@@ -117,11 +120,17 @@ def read_stances(table: StanceTable, what: str, max_bad: float = MAX_BAD) -> Sta
     return Stances(users, words[usable], lines, block.faults, warnings)
 
 
-def read_accounts(table: Table | Iterable[object]) -> tuple[pa.Array, list[str]]:
-    """Ids or handles from a file with one a line, a table or a list, and any warnings."""
+def read_id_list(table: Table | Iterable[object]) -> pa.Array:
+    """Ids or handles from a file with one a line, a table or a list. Each must be usable."""
     if not isinstance(table, str | PathLike | pd.DataFrame):
         table = pd.DataFrame({"user": list(table)}, dtype=object)
-    block = read_table(table, ACCOUNTS)
-    usable = np.ones(len(block.lines), dtype=bool)
+    block = read_table(table, ID_LIST)
+    usable = matches(as_text(block.columns["user"]), r"\S")
     ids, _ = read_ids(block, ["user"], usable)
-    return ids, block.faults.settle(usable.sum(), MAX_BAD)
+    block.faults.hint = "Correct them."
+    block.faults.settle(usable.sum(), max_bad=0)
+    return ids
+
+
+def read_accounts(table: Table) -> tuple[pa.Array]:
+    return (read_id_list(table),)

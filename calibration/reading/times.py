@@ -6,36 +6,28 @@ NaN marks one that cannot be read. A time without a zone is taken as UTC.
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import date, datetime
 from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from dateutil.parser import parse
 
-from swaysim.calibration.reading.ids import as_text
+from swaysim.calibration.reading.cells import as_text, distinct
 from swaysim.calibration.reading.numbers import plain_numbers
 
 SECOND, HOUR, DAY = 1e6, 3600e6, 86400e6
 
 _CLOCK = (
-    r"^(?P<before>[^:]*?)T?(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"^(?P<before>[^:]*?)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d(?:\.\d+)?))?(?P<after>(?:\D.*)?)$"
 )
-_AFTER_CLOCK = re.compile(
-    r" ?(?:(?P<half>[AP])\.?M\.?)? ?(?:Z|UTC|GMT)? ?"
-    r"(?:(?P<sign>[-+])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?(?: ?UTC)?(?P<year> \d{4})?"
-)
-_WEEKDAY = re.compile(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*")
-_SPELLINGS = [
-    *("%Y %m %d", "%Y %m", "%Y %b %d"),
-    *(
-        spelling.replace("%b", month)
-        for spelling in ("%d %b %Y", "%b %d %Y", "%d %b %y", "%b %Y", "%d%b%Y")
-        for month in ("%b", "%B")
-    ),
-]
+_DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d){1,2}(?![\d:])")
+_PERIOD = re.compile(r"(?P<year>\d{4})\W?(?P<unit>[HQMW])(?P<number>\d\d?)")
+_MONTHS_IN = {"H": 6, "Q": 3, "M": 1}
+_NO_YEAR = datetime(1, 1, 1)
 
 
 def read_moments(cells: pa.Array) -> np.ndarray:
@@ -48,7 +40,7 @@ def read_moments(cells: pa.Array) -> np.ndarray:
                 cells[:20].cast(pa.timestamp("us", zone))  # a cast that fails is slow
                 return _microseconds(cells.cast(pa.timestamp("us", zone)))[None]
     numbers = plain_numbers(cells)
-    moments, spelled = from_numbers(numbers)[None], np.isnan(numbers)
+    moments, spelled = _from_numbers(numbers)[None], np.isnan(numbers)
     if spelled.any():
         readings = _from_text(as_text(cells.filter(spelled)))
         moments = moments.repeat(len(readings), axis=0)
@@ -61,7 +53,7 @@ def _microseconds(cells: pa.Array) -> np.ndarray:
     return plain_numbers(stamps.cast(pa.int64()))
 
 
-def from_numbers(numbers: np.ndarray) -> np.ndarray:
+def _from_numbers(numbers: np.ndarray) -> np.ndarray:
     """Unix times, whose size gives their unit, and dates such as 20100914.
 
     A number that would fall before March 1973 is more likely a count, a year or a placeholder.
@@ -69,61 +61,74 @@ def from_numbers(numbers: np.ndarray) -> np.ndarray:
     if len(numbers) and 1e8 <= numbers.min() <= numbers.max() < 1e11:
         return np.round(numbers * SECOND)
     units = np.array([np.nan, SECOND, 1e3, 1, 1e-3, np.nan])
-    moments = np.round(
-        numbers * units[np.searchsorted([1e8, 1e11, 1e14, 1e17, 1e20], numbers, "right")]
-    )
+    sizes = np.searchsorted([1e8, 1e11, 1e14, 1e17, 1e20], numbers, "right")
+    moments = np.round(numbers * units[sizes])
     for digits, spelling in ((6, "%Y%m"), (8, "%Y%m%d"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
         year = numbers / 10.0 ** (digits - 4)
         if (compact := (year >= 1800) & (year < 2200)).any():
-            text = numbers[compact].astype(np.int64).astype(str)
-            moments[compact] = _microseconds(
-                pa.array(pd.to_datetime(text, format=spelling, errors="coerce"))
-            )
+            texts = numbers[compact].astype(np.int64).astype(str)
+            dates = pd.to_datetime(texts, format=spelling, errors="coerce")
+            moments[compact] = _microseconds(pa.array(dates))
     return moments
 
 
 def _from_text(cells: pa.Array) -> np.ndarray:
-    """Cut the clock out of each text. Few distinct days and zones remain, which Python reads."""
-    cells = pc.utf8_trim_whitespace(cells)
-    parts = pc.extract_regex(cells, _CLOCK)
-    before, hour, minute, second, after = parts.flatten()
-    hours, minutes, seconds = (
-        plain_numbers(pc.utf8_lpad(part.fill_null(""), 1, "0")) for part in (hour, minute, second)
-    )
-    days = pc.coalesce(pc.binary_join_element_wise(before, after, "|"), cells).dictionary_encode()
-    read = np.array([_day(text) for text in days.dictionary.to_pylist()])[days.indices.to_numpy()]
-    half = read[:, 2]
-    valid = np.where(np.isnan(half), hours < 24, hours <= 12)
-    hours = np.where(np.isnan(half), hours, hours % 12 + half)
-    clock = np.where(valid, np.round((hours * 3600 + minutes * 60 + seconds) * SECOND), np.nan)
-    moments = read[:, :2].T + clock
-    return moments[:1] if np.array_equal(moments[0], moments[1], equal_nan=True) else moments
+    """dateutil is too slow for every row, so it reads each half day, and the clock is added."""
+    before, *clock, after = pc.extract_regex(cells, _CLOCK).flatten()
+    hours, minutes, seconds = (plain_numbers(pc.utf8_lpad(as_text(part), 1, "0")) for part in clock)
+    halves = pa.array(hours // 12 * 12).cast(pa.int8()).cast(pa.string())
+    rounded = pc.binary_join_element_wise(before, halves, ":00", after, "")
+    texts, codes = distinct(pc.coalesce(rounded, cells))
+    readings = np.array([_readings(text) for text in texts.to_pylist()]).T
+    if np.array_equal(readings[0], readings[1], equal_nan=True):
+        readings = readings[:1]
+    return readings[:, codes] + np.round((hours % 12 * 3600 + minutes * 60 + seconds) * SECOND)
 
 
 @lru_cache(maxsize=1 << 15)
-def _day(text: str) -> tuple[float, float, float]:
-    """Midnight of `date|what followed the clock` in both orders, and the hours of AM or PM."""
-    date, _, after = " ".join(text.upper().split()).partition("|")
-    if not (rest := _AFTER_CLOCK.fullmatch(after)):
-        return np.nan, np.nan, np.nan
-    date = re.sub(r"(?<=\d)(ST|ND|RD|TH)\b|(?<=SEP)T\b|\bAT\b", "", _WEEKDAY.sub("", date))
-    date = " ".join(re.split(r"[-/., ]+", date + (rest["year"] or ""))).strip()
-    if quarter := re.fullmatch(r"(\d{4}) ?Q([1-4])", date):
-        date = f"{quarter[1]} {3 * int(quarter[2]) - 2}"
-    zone = (int(rest["hours"] or 0) + int(rest["minutes"] or 0) / 60) * HOUR
-    day_first, month_first = (
-        _midnight(date, [*_SPELLINGS, f"{order} %Y", f"{order} %y"])
-        + (zone if rest["sign"] == "-" else -zone)
-        for order in ("%d %m", "%m %d")
+def _readings(text: str) -> tuple[float, float]:
+    """A text's moment if the day comes first, and if the month does."""
+    text = _period_start(text.strip())
+    if re.fullmatch(r"\d{1,3}(\W\d{3})+", text):  # a Unix time with thousands separators
+        return (_from_numbers(np.array([float(re.sub(r"\W", "", text))]))[0],) * 2
+    if re.fullmatch(r"\d*,\d*", text):  # a number with a decimal comma
+        return np.nan, np.nan
+    if re.match(r"\D*\d{4}(\D|\d{4}|$)", text):  # the year comes first
+        return (_parse(text, False),) * 2
+    # dateutil would quietly take a month past 12 for the day.
+    numbers = _DAY_AND_MONTH.search(text) or "000"
+    return (
+        _parse(text, True) if int(numbers[2]) <= 12 else np.nan,
+        _parse(text, False) if int(numbers[1]) <= 12 else np.nan,
     )
-    return day_first, month_first, {"A": 0, "P": 12}.get(rest["half"], np.nan)
 
 
-def _midnight(date: str, spellings: list[str]) -> float:
-    for spelling in spellings if re.search(r"\d\d", date) else ():
-        with suppress(ValueError):
-            return datetime.strptime(date, spelling).replace(tzinfo=UTC).timestamp() * SECOND
-    return np.nan
+def _parse(text: str, day_first: bool) -> float:
+    text = re.sub(r"(UTC|GMT) ?(?=[-+])", "", text)  # dateutil reads UTC+2 as POSIX does: −2
+    try:
+        moment = parse(text, default=_NO_YEAR, dayfirst=day_first, tzinfos=_offset)
+        return moment.timestamp() * SECOND if moment.year > 1000 else np.nan
+    except (ValueError, ArithmeticError):
+        return np.nan
+
+
+def _offset(zone: str | None, seconds: int | None) -> int:
+    if zone and seconds is None:
+        raise ValueError("Zone names such as CST are ambiguous.")
+    return seconds or 0
+
+
+def _period_start(text: str) -> str:
+    """The first day of a period such as 2020-W01, 2020M1, 2020Q1, Q1 2020 or 2020H1."""
+    if not (period := _PERIOD.fullmatch(re.sub(r"^(\w+)\W(\d{4})$", r"\2\1", text.upper()))):
+        return text
+    year, number = int(period["year"]), int(period["number"])
+    try:
+        if period["unit"] == "W":
+            return str(date.fromisocalendar(year, number, 1))
+        return str(date(year, 1 + (number - 1) * _MONTHS_IN[period["unit"]], 1))
+    except ValueError:
+        return ""
 
 
 def spell(moment: float, dated: bool = True) -> str:

@@ -13,19 +13,25 @@ from swaysim.calibration.reading import MAX_BAD
 
 Command = Callable[..., None]
 
-_BY = "by name or position from 1"
-
 Files = Annotated[
     list[Path],
     Argument(
-        metavar="FILE", help="CSV, TSV, space-separated, Parquet or JSON Lines, gzipped or not."
+        metavar="FILE", help="CSV, TSV, space-separated, Parquet or JSON Lines, compressed or not."
     ),
 ]
-Source = Annotated[str | None, Option(metavar="COL", help=f"Who retweets or listens, {_BY}.")]
+Source = Annotated[
+    str | None, Option(metavar="COL", help="Who retweets or listens, by name or position from 1.")
+]
 Target = Annotated[str | None, Option(metavar="COL", help="Whom they retweet or listen to.")]
 Time = Annotated[str | None, Option(metavar="COL", help="The column of times.")]
 Weight = Annotated[str | None, Option(metavar="COL", help="How many times a row counts.")]
 Tweet = Annotated[str | None, Option(metavar="COL", help="The retweet's own id, to find repeats.")]
+Type = Annotated[
+    str | None, Option(metavar="COL", help="Tells retweets from mentions, replies and quotes.")
+]
+KeepTypes = Annotated[
+    str | None, Option(metavar="A,B", help="The types of rows to keep. Default: retweets.")
+]
 Dates = Annotated[
     str | None, Option(metavar="ORDER", help="day-first or month-first, for dates like 01/02/2020.")
 ]
@@ -64,6 +70,8 @@ with_reading_options = _adding(
     ("time", Time, None),
     ("weight", Weight, None),
     ("tweet", Tweet, None),
+    ("type", Type, None),
+    ("keep_types", KeepTypes, None),
     ("dates", Dates, None),
     ("since", Since, None),
     ("until", Until, None),

@@ -293,8 +293,29 @@ def test_anchors_that_do_not_separate_are_reported_first(real_data):
     assert str(info(dataset)).startswith("Warning: The anchors do not separate")
 
 
-def test_a_log_with_the_author_first_is_doubted(real_data):
-    files = real_data / "conover-2010" / "rt-pol.txt", real_data / "conover-2010" / "anchors.csv"
-    for options, doubted in (({}, True), ({"source": 2, "target": 1}, False)):
-        dataset = import_log(*files, window="all", **options)
-        assert ("author first" in " ".join(dataset.warnings)) == doubted
+def test_the_real_log_with_the_author_first_is_refused(real_data):
+    with pytest.raises(SwaysimError, match=r"author first.*--source 2 --target 1"):
+        read_log(real_data / "conover-2010" / "rt-pol.txt")
+
+
+def test_a_log_without_a_header_is_refused_if_the_author_seems_to_come_first(tmp_path):
+    made = swaysim.synth("climate", users=300, steps=6)
+    source, target, time = made.log.columns[:3]
+    made.log[[source, target, time]].to_csv(right := tmp_path / "a", header=False, index=False)
+    made.log[[target, source, time]].to_csv(wrong := tmp_path / "b", header=False, index=False)
+    for log in (wrong, pd.read_csv(wrong, header=None), [made.log, wrong]):
+        with pytest.raises(SwaysimError, match=r"author first.*--source 2 --target 1"):
+            import_log(log, made.anchors, min_weight=1)
+    expected = import_log(made.log, made.anchors, min_weight=1).hash
+    assert import_log(right, made.anchors, min_weight=1).hash == expected
+    assert import_log(wrong, made.anchors, min_weight=1, source=2, target=1).hash == expected
+
+
+def test_anchors_who_only_retweet_tell_of_swapped_columns():
+    others = [(f"a{at}", "hub", 0) for at in range(99)]
+    log = pd.DataFrame([(star, f"{star}{at}", 0) for at in range(40) for star in "LR"] + others)
+    with pytest.raises(SwaysimError, match=r"anchors retweet 80 times.*--source 1 --target 2"):
+        import_log(log, ANCHORS, **LOOSE)
+    assert "author first" not in str(info(import_log(log, ANCHORS, **LOOSE, source=1, target=2)))
+    named = log.set_axis(["source", "target", "time"], axis=1)
+    assert "author first" in str(info(import_log(named, ANCHORS, **LOOSE)))

@@ -56,6 +56,16 @@ def test_opinions_become_x(values, options, expected):
             ["2021-01-01", "2021-01-31", "2021-03-02", "2021-04-01"],
         ),
         ([201911, 201912, 202002], ["2019-11-01", "2019-12-01", "2020-01-01", "2020-02-01"]),
+        (["W1", "W2", "W4"], [*"1234"]),
+        (["Wave 9", "wave 10", "Wave 12"], ["9", "10", "11", "12"]),
+        (["Nov-19", "Dec-19", "Feb-20"], ["2019-11-01", "2019-12-01", "2020-01-01", "2020-02-01"]),
+        (["2020M1", "2020m02", "Apr 2020"], [f"2020-0{month}-01" for month in "1234"]),
+        (["Q1 2020", "2020-Q2", "Q4/2020"], [f"2020-{month:02}-01" for month in (1, 4, 7, 10)]),
+        (
+            ["2020-W52", "2020-W53", "2021W2"],
+            ["2020-12-21", "2020-12-28", "2021-01-04", "2021-01-11"],
+        ),
+        (["2020,5", "2021", "2022"], ["2020.5", "2021", "2021.5", "2022"]),
         (["2020Q1", "2020Q2", "2020Q4"], ["2020-01-01", "2020-04-01", "2020-07-01", "2020-10-01"]),
         (
             ["2020-01-01", "2020-04-01", "2020-10-01"],
@@ -85,6 +95,11 @@ def test_a_missing_period_is_an_empty_step(times, labels):
 
 def test_numbered_steps_are_never_bridged():
     assert import_panel(panel(times=[0, 2, 4]).rename(columns={"time": "step"})).n_steps == 5
+
+
+def test_edges_follow_the_labels_of_the_waves():
+    dataset = import_panel(panel(times=["W1", "W2", "W3"]), edges(("a", "b", "W2")))
+    assert [dataset.network[step].nnz for step in range(3)] == [0, 2, 0]
 
 
 def test_repeated_rows_count_once_and_a_stray_year_is_left_out():
@@ -136,6 +151,9 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel(times=["2020-01-01", "2020-01-02 10:17", "2020-03-01"]), {}, "no regular grid"),
         (panel(times=[0, 1, 1e300]), {}, "no regular grid"),
         (panel(times=["first", "second", "third"]), {}, "not a plain number"),
+        (panel(times=["pre1", "pre2", "post1"]), {}, "no clear order"),
+        (panel(times=["Jan-20", "Jan-21", "Jan-22"]), {}, "do not tell their year"),
+        (panel(times=["Jan-60", "Jul-65", "Jan-70"]), {}, "do not tell their year"),
         (panel(), {"edges": edges(("x", "y"))}, "Nobody in the edges table"),
         (panel(), {"edges": edges(("a", "b", 1999))}, "outside the panel's steps"),
         (panel(), {"edges": edges(("a", "b", 0, -1))}, "the weight '-1'"),

@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaysim import SwaysimError
-from swaysim.calibration.reading import blocks, sources
-from swaysim.calibration.reading.ids import to_arrow
+from swaysim.calibration.reading import sources
+from swaysim.calibration.reading.cells import to_arrow
 from swaysim.calibration.reading.numbering import Numbering, fingerprints
 from swaysim.data import read_log
 
+CHUNK_SIZE = "swaysim.calibration.reading.text.CHUNK_SIZE"
 T = 1_600_000_000
 BIG = "18446744073709551615"
 ROWS = [("007", "7", T), ("NA", BIG, T + 1), ("7", "NA", T + 2)]
@@ -53,6 +55,8 @@ SAVED = {
     "aligned with blanks": lines("  {}   {}\t{} \n"),
     "header in a comment": "# time target source\n" + lines("{2} {1} {0}\n"),
     "KONECT": "% asym positive\n% 3 4 4\n" + lines("{} {} 1 {}\n"),
+    "free text": "source,target,time,text\n" + lines("{},{},{},so; what | now\n"),
+    "formatted Unix times": "source,target,time\n" + lines('{},{},"{:,}"\n'),
     "Gephi": "Source;Target;Type;Id;Timestamp;Weight\n" + lines("{};{};Directed;0;{};1,0\n"),
 }
 
@@ -121,6 +125,8 @@ BAD_ROWS = {
     "a,b,{T},inf": "weight 'inf'",
     "a,b,{T},NaN": "weight 'NaN'",
     "a,b,{T},1,x,5": "more cells than the header",
+    "a,#N/A,{T},1": "a spreadsheet's error",
+    '"1,23457E+17",b,{T},1': "rounded as a number",
     '"a,b,{T},1': "quote is not closed",
     "Jos\udce9,b,{T},1": "not UTF-8",
 }
@@ -129,7 +135,7 @@ BAD_ROWS = {
 @pytest.mark.parametrize("bad", BAD_ROWS)
 @pytest.mark.parametrize("chunk", [700, 1 << 20])
 def test_a_bad_row_costs_one_row_and_names_its_line(tmp_path, monkeypatch, bad, chunk):
-    monkeypatch.setattr(blocks, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(CHUNK_SIZE, chunk)
     good = [f'u{at},v,{T + at},1,"two\nlines"\n' for at in range(100)]
     text = ["source,target,time,weight,note\n", *good[:60], bad.format(T=T) + "\n", *good[60:]]
     (file := tmp_path / "a.csv").write_bytes("".join(text).encode(errors="surrogateescape"))
@@ -161,10 +167,12 @@ def test_more_than_a_small_share_is_an_error():
         ("a.csv", b"source,source,target,time\n1,2,3,4\n", "two columns called"),
         ("a.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         ("a.csv.gz", CLEAN.encode(), "damaged"),
+        ("a.csv.xz", lzma.compress(CLEAN.encode())[:-20], "cut short"),
+        ("a.parquet", pd.DataFrame({"source": [1]}).to_parquet()[:-20], "read as Parquet"),
         ("a.parquet", CLEAN.encode(), "cannot be read as Parquet"),
         ("a.json", b'[\n{"source": 1,\n"target": 2}\n]', "not JSON Lines"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_unreadable_files_get_one_message(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -207,7 +215,7 @@ def test_reads_what_the_csv_module_writes(tmp_path_factory, pairs, delimiter, ch
     csv.writer(text, delimiter=delimiter).writerows([("source", "target", "time"), *rows])
     (file := tmp_path_factory.mktemp("csv") / "a.csv").write_bytes(text.getvalue().encode())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "CHUNK_BYTES", chunk)
+        patch.setattr(CHUNK_SIZE, chunk)
         patch.setattr(sources, "BLOCK_ROWS", 7)
         assert rows_of(read_log(file)) == rows
         assert rows_of(read_log(pd.DataFrame(rows))) == rows

@@ -34,6 +34,7 @@ NAIVE = [
     *("%A, %d %B %Y at %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f000Z"),
 ]
 ZONED = ["%Y-%m-%dT%H:%M:%S%z", "%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z"]
+ZONED += ["%Y-%m-%d %H:%M:%S UTC%z", "%a %b %d %Y %H:%M:%S GMT%z"]
 
 
 @given(st.integers(300_000_000, 4_000_000_000), st.integers(-24, 28))
@@ -49,7 +50,10 @@ def test_every_spelling_gives_the_same_moment(seconds, half_hours):
 
 @pytest.mark.parametrize(
     "text",
-    ["2021-02-30", "2020-01-01 25:00", "12:30", "May", "2020-01-01 10:00 CST", "17", "inf", ""],
+    [
+        *("2021-02-30", "2020-01-01 25:00", "12:30", "May", "2020-01-01 10:00 CST", "17", "inf"),
+        *("", "Jan-20", "5 Jan", "01/02", "2021-W53", "2020Q5", "2020-13-01", "13/13/2020", "W1"),
+    ],
 )
 def test_what_is_no_time_is_not_guessed(text):
     assert np.isnan(read_moments(pa.array([text]))).all()
@@ -87,6 +91,8 @@ def test_from_and_until_keep_both_days():
         ({"since": "2020-01-05", "until": "2020-01-02"}, "comes before"),
         ({"since": "01/02/2020"}, "such as 2020-03-31"),
         ({"until": "2020-01"}, "such as 2020-03-31"),
+        ({"until": "2020-W02"}, "such as 2020-03-31"),
+        ({"until": "Q1 2020"}, "such as 2020-03-31"),
     ):
         with pytest.raises(SwaysimError, match=message):
             log_at(times, **options)

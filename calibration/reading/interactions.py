@@ -1,0 +1,53 @@
+"""Which rows are retweets, in a log that also holds mentions, replies and quotes."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import zip_longest
+
+import numpy as np
+import pyarrow as pa
+
+from swaysim.calibration.reading.cells import distinct
+from swaysim.calibration.reading.columns import plain
+
+KEPT, UNKNOWN, SKIPPED = 1, 0, -1
+_RETWEET = re.compile(r"rt|(retweet|repost|reblog|boost)(s|ed)?|(re)?share[sd]?")
+_OTHER = re.compile(r"mt|re|qt|(user|at|in)?(mention|repl[yi]|quot|like|follow|comment).*")
+
+
+def _meaning(word: str) -> int:
+    return KEPT if _RETWEET.fullmatch(word) else SKIPPED if _OTHER.fullmatch(word) else UNKNOWN
+
+
+def _is_type(text: str) -> bool:
+    return _meaning(plain(text)) != UNKNOWN
+
+
+def read_types(cells: pa.Array, keep: Collection[str]) -> np.ndarray:
+    """`KEPT`, `SKIPPED` or `UNKNOWN` for each row. `keep` names other types than retweets."""
+    texts, codes = distinct(cells)
+    words = list(map(plain, texts.to_pylist()))
+    meanings = (
+        [KEPT if word in keep else SKIPPED for word in words] if keep else map(_meaning, words)
+    )
+    return np.fromiter(meanings, np.int8)[codes]
+
+
+def unknown_beside_retweets(types: np.ndarray, files: np.ndarray) -> np.ndarray:
+    """Rows of an unknown type in a file that marks its retweets.
+
+    In any other file the column is about something else, like Gephi's `Directed`.
+    """
+    return (types == UNKNOWN) & np.isin(files, np.unique(files[types == KEPT]))
+
+
+def find_type_column(rows: Sequence[Sequence[object]], taken: dict[str, int]) -> dict[str, int]:
+    """The role `type` for a spare column that mostly holds types, whatever it is called."""
+    for at, cells in enumerate(zip_longest(*rows, fillvalue="")):
+        if at not in taken.values():
+            words = Counter(cell for cell in cells if isinstance(cell, str) and len(cell) < 20)
+            known = (count for word, count in words.most_common(9) if _is_type(word))
+            if sum(known) > len(cells) / 2:
+                return {"type": at}
+    return {}
