@@ -85,7 +85,7 @@ def _check_targets(each: Intervention, dataset: Dataset, bots: Sequence[BotInflu
     selector = each.selector
     if each.control and selector.model_copy(update={"count": None, "share": None}) == Selector():
         raise SwaysimError("its targets are random already, so it needs no control.")
-    start = min(dataset.timeline.step_of(each.start), dataset.n_steps - 1)
+    start = dataset.data_step(dataset.timeline.step_of(each.start))
     # A trigger can fire at any later step.
     steps = range(start, dataset.n_steps) if each.when else [start]
     allowed = (dataset.anchors == 0) | each.takes_anchors

@@ -101,6 +101,13 @@ class Plan:
         rules = (getattr(owner, "rule", None) for owner in (self, *self.groups, *changes))
         return not any(isinstance(rule, NumpyRule | AgentRule) for rule in rules)
 
+    def arm(self, name: str | None = None) -> str:
+        """An arm's name, checked. By default, the first with interventions, or the baseline."""
+        name = name or next(iter(self.arms), BASELINE)
+        if name not in (names := [BASELINE, *self.arms]):
+            raise SwaysimError(f"There is no arm '{name}'. {suggest(name, names)}")
+        return name
+
     def interventions(self, arm: str) -> list[Intervention]:
         """What is done in an arm."""
         return [e.intervention if isinstance(e, Control) else e for e in self.arms.get(arm, ())]
@@ -137,9 +144,7 @@ class Plan:
         """One replicate of an arm as a Mesa model. By default, the first arm with interventions."""
         from swaysim.abm.agents.model import OpinionModel
 
-        arm = arm or next(iter(self.arms), BASELINE)
-        if arm not in (BASELINE, *self.arms):
-            raise SwaysimError(f"There is no arm '{arm}'. {suggest(arm, [BASELINE, *self.arms])}")
+        arm = self.arm(arm)
         if self.scenario.causal_share < 1 and arm != BASELINE:
             raise SwaysimError("A causal_share below 1 needs the baseline beside it: use `run`.")
         return OpinionModel(
@@ -171,6 +176,11 @@ def _bound(each: Intervention, scenario: Scenario, dataset: Dataset) -> Interven
     return each.model_copy(update=changes)
 
 
+def control_of(arm: str) -> str:
+    """The name of an arm's random control."""
+    return "random control" if arm == TREATED else f"{arm}, random control"
+
+
 def _with_controls(
     arms: Mapping[str, Sequence[Intervention]],
 ) -> dict[str, tuple[Intervention | Control, ...]]:
@@ -178,7 +188,7 @@ def _with_controls(
     for arm, interventions in arms.items():
         planned[arm] = tuple(interventions)
         if any(each.control for each in interventions):
-            name = "random control" if arm == TREATED else f"{arm}, random control"
+            name = control_of(arm)
             if name in arms:
                 raise SwaysimError(f"The arm name '{name}' is taken by a control. Rename the arm.")
             planned[name] = tuple(Control(e) if e.control else e for e in interventions)

@@ -97,8 +97,8 @@ class Result:
         dataset, first_spin = self.plan.dataset, np.sign(self.plan.dataset.starting_x())
         users = np.count_nonzero(dataset.spins, axis=1)
         frozen = np.array([first_spin[dataset.active(t)].sum() for t in range(dataset.n_steps)])
-        columns = {"observed": dataset.spins.sum(axis=1), "nobody_changes": frozen}
-        table = pd.DataFrame({name: ratio(total, users) for name, total in columns.items()})
+        columns = {"observed": dataset.magnetization, "nobody_changes": ratio(frozen, users)}
+        table = pd.DataFrame(columns)
         return table.rename_axis("step").reset_index()[: self.plan.steps]
 
     def band(self, arm: str, metric: str) -> Row:
@@ -108,13 +108,8 @@ class Result:
     def turnover(self, arm: str = BASELINE) -> pd.DataFrame:
         """The mean change in magnetization since step 0 that is due to flips, entries and exits."""
         table = self.trajectories[self.trajectories["arm"] == arm]
-        return (
-            table.groupby("step")
-            .mean(numeric_only=True)
-            .filter(like="change_by_")
-            .fillna(0)
-            .cumsum()
-        )
+        changes = table.groupby("step").mean(numeric_only=True).filter(like="change_by_")
+        return changes.fillna(0).cumsum()
 
     @property
     def notices(self) -> list[str]:

@@ -13,6 +13,7 @@ from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.abm.limits import MAX_OPINION, check_size
+from swaysim.abm.metrics import ratio
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -84,10 +85,19 @@ class Dataset:
         """How many steps there are."""
         return len(self.timeline)
 
+    def data_step(self, step: int) -> int:
+        """The step whose network and population hold at a step: past the end, the last."""
+        return min(step, self.n_steps - 1)
+
     @cached_property
     def spins(self) -> np.ndarray:
         """sign(x) as int8, steps × users. 0 where a user has no opinion."""
         return _read_only((self.x > 0).view(np.int8) - (self.x < 0).view(np.int8))
+
+    @cached_property
+    def magnetization(self) -> np.ndarray:
+        """The observed mean spin at each step, and NaN where nobody has an opinion."""
+        return _read_only(ratio(self.spins.sum(axis=1), np.count_nonzero(self.spins, axis=1)))
 
     @once_per_dataset
     def active(self, step: int) -> np.ndarray:

@@ -9,15 +9,18 @@ from weakref import WeakKeyDictionary
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def once_per_dataset(compute: Function, most: float = math.inf) -> Function:
-    """Keep what `compute(dataset, *keys)` gives for as long as that dataset lives, up to `most`."""
+def once_per_dataset(compute: Function, room: float = math.inf) -> Function:
+    """Keep what `compute(dataset, *keys)` gives for as long as that dataset lives.
+
+    With `room`, results are arrays, and it starts afresh once they take more bytes than that.
+    """
     results: WeakKeyDictionary[Any, dict[tuple, Any]] = WeakKeyDictionary()
 
     @wraps(compute)
     def lookup(dataset: Any, *keys: Any, **named: Any) -> Any:
         known, key = results.setdefault(dataset, {}), (*keys, *named.items())
         if (result := known.get(key)) is None:
-            if len(known) >= most:
+            if room < math.inf and sum(array.nbytes for array in list(known.values())) > room:
                 known.clear()
             result = known[key] = compute(dataset, *keys, **named)
         return result
@@ -26,5 +29,5 @@ def once_per_dataset(compute: Function, most: float = math.inf) -> Function:
 
 
 def recent_per_dataset(compute: Function) -> Function:
-    """Like `once_per_dataset`, for large results of which only the last few are worth keeping."""
-    return once_per_dataset(compute, most=32)
+    """Like `once_per_dataset`, for arrays that would fill the memory if all were kept."""
+    return once_per_dataset(compute, room=100e6)

@@ -1,7 +1,7 @@
 """The kernel for rules that move spins: heat-bath rules, the voter model and majority."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -194,7 +194,8 @@ def prepare_heat_bath(
     if coefficients is None:
         response = _own_response(rule, world.noise, rule.row(world.step), linear)
     else:
-        response = _response(rule, coefficients, linear)
+        make = partial(_response, rule, coefficients, linear)
+        response = world.remember("response", [rule, coefficients], make)
     share, baseline = world.causal
     baseline_u = baseline_field(baseline) if baseline else np.empty((0, 0), np.float32)
     flips = np.zeros_like(who)

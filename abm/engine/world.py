@@ -20,7 +20,7 @@ from swaysim.abm.rules.base import Rule
 Kept = TypeVar("Kept")
 
 # Kernels compile once for each width in use. The state takes the narrowest word that holds it.
-WORDS: dict[int, Any] = {4: np.uint8, 16: np.uint16, 64: np.uint64}
+WORDS: dict[int, Any] = {4: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
 LASTING = 4  # steps for which a conversion must have held to count as lasting
 
 
@@ -138,7 +138,7 @@ class World:
     @property
     def data_step(self) -> int:
         """The step of the data that supplies the network and the population."""
-        return min(self.step, self.dataset.n_steps - 1)
+        return self.dataset.data_step(self.step)
 
     @property
     def by_degree(self) -> np.ndarray:

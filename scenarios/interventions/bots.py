@@ -81,7 +81,7 @@ class Bots(Course):
         self.alive = self._arrived = self._heard = nobody(0)
         self._ties = added_ties(0)
         # Taken at the planned start, so that they are the same in every replicate.
-        dataset, step = world.dataset, min(self.start, world.dataset.n_steps - 1)
+        dataset, step = world.dataset, world.dataset.data_step(self.start)
         weights, camp = dataset.network.arrays(step)[2], dataset.spins[step] == intervention.spin
         self.weight = intervention.weight or (float(np.median(weights)) if weights.size else 1.0)
         self.x = intervention.x or (

@@ -79,7 +79,7 @@ def select(
     selector: Selector, world: World, among: np.ndarray, purpose: str, step: int
 ) -> np.ndarray:
     """The users of a set whom a selector takes at a step."""
-    observed = min(step, world.dataset.n_steps - 1)
+    observed = world.dataset.data_step(step)
     pool = among & as_set(matches(selector, world.dataset, observed))
     if not selector.sized and selector.by == "random":
         return pool

@@ -12,9 +12,9 @@ def with_ids(selector: Selector) -> Selector:
     """A selector whose file has been read."""
     if not selector.file:
         return selector
-    from swaysim.calibration.reading.stances import read_accounts
+    from swaysim.calibration.reading.stances import read_id_list
 
-    ids = (*(selector.ids or ()), *read_accounts(selector.file)[0].to_pylist())
+    ids = (*(selector.ids or ()), *read_id_list(selector.file).to_pylist())
     return selector.model_copy(update={"ids": ids, "file": None})
 
 

@@ -4,9 +4,8 @@ Drawing is most of a command's time on small data. So margins and label position
 spares Matplotlib from measuring every label several times over.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,35 +15,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from swaysim.viz.page import svg
 from swaysim.viz.report.section import Plot
-from swaysim.viz.style import figure_style
+from swaysim.viz.style import SETTINGS
 
 DPI = 300
 # In inches: the page, a row of panels, the room around each Axes, and a row of the shared legend.
 WIDTH, ROW = 7.2, 2.4
 LEFT, RIGHT, BOTTOM, TOP = 0.78, 0.14, 0.52, 0.28
 LEGEND_ROW, LEGEND_LETTERS = 0.2, 115
-
-_SETTINGS: dict[Any, Any] = {
-    "axes.titley": 1.0,
-    "axes.titlesize": 9,
-    "axes.formatter.limits": (-4, 6),
-    "axes.formatter.useoffset": False,
-    "legend.fontsize": 8,
-    "lines.linewidth": 1.2,
-    "lines.markersize": 3.5,
-    "svg.fonttype": "none",
-    "text.hinting": "no_hinting",
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
-}
-
-
-@contextmanager
-def _style() -> Iterator[None]:
-    with figure_style(), mpl.rc_context(_SETTINGS):
-        yield
 
 
 def _draw(plot: Plot) -> Figure:
@@ -85,15 +63,15 @@ def save_plots(plots: Iterable[Plot], folder: Path) -> dict[str, bytes]:
     """Write each plot as SVG and PNG, and give the SVG by name."""
     folder.mkdir(exist_ok=True)
     images, writing = {}, []
-    with _style(), ThreadPoolExecutor(1) as compressor:
+    with mpl.rc_context(SETTINGS), ThreadPoolExecutor(1) as compressor:
         for plot in plots:
             figure = _draw(plot)
-            images[plot.name] = svg(figure)
-            (folder / f"{plot.name}.svg").write_bytes(images[plot.name])
+            svg, png = (folder / f"{plot.name}.{suffix}" for suffix in ("svg", "png"))
+            figure.savefig(svg, metadata={"Date": None})
+            images[plot.name] = svg.read_bytes()
             canvas = FigureCanvasAgg(figure)
             canvas.draw()
-            file = folder / f"{plot.name}.png"
-            writing.append(compressor.submit(_write_png, canvas.buffer_rgba(), file))
+            writing.append(compressor.submit(_write_png, canvas.buffer_rgba(), png))
     for job in writing:
         job.result()
     return images

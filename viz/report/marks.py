@@ -5,10 +5,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from swaysim.abm.data.timeline import Timeline
-from swaysim.viz.style import GREY, INK, NEGATIVE, POSITIVE, SERIES, time_axis
+from swaysim.viz.style import GREY, INK, NEGATIVE, POSITIVE, SERIES
 
 CAMP_COLOURS = {"positive": POSITIVE, "negative": NEGATIVE}
 _RULE_COLOURS = dict(zip(("M4", "M1", "M3", "M2", "M5", "saturating", "M0"), SERIES, strict=True))
@@ -50,10 +51,13 @@ def over_time(
 
 def label_time(axes: Axes, timeline: Timeline, ylabel: str) -> None:
     """Label a panel that `over_time` has drawn on."""
-    time_axis(axes, timeline)
-    axes.set_ylabel(ylabel)
-    if not timeline.dated:
-        axes.locator_params("x", nbins=5)
+    if timeline.dated:
+        locator = AutoDateLocator(minticks=3, maxticks=8)
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set(xlabel="Start of step (UTC)" if timeline.dated else "Time", ylabel=ylabel)
 
 
 def observed(

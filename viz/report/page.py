@@ -1,14 +1,23 @@
-"""A page of sections, with its figures beside it."""
+"""A self-contained page of sections, with its figures beside it."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from jinja2 import StrictUndefined, Template
 
-from swaysim.viz.page import data_uri, render
 from swaysim.viz.report.drawing import save_plots
 from swaysim.viz.report.section import Plot, Section, Table
+
+_TEMPLATE = Template(
+    Path(__file__).with_name("report.html").read_text("utf-8"),
+    autoescape=True,  # users' text stays text
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 def _as_text(column: pd.Series) -> pd.Series:
@@ -30,7 +39,9 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 def _shown(part: str | Plot | Table, images: dict[str, bytes]) -> dict[str, object]:
     if isinstance(part, Plot):
-        return {"image": data_uri(images[part.name]), "text": part.reading}
+        # As the source of an <img>, an SVG can run nothing.
+        image = "data:image/svg+xml;base64," + b64encode(images[part.name]).decode()
+        return {"image": image, "text": part.reading}
     if isinstance(part, Table):
         frame = part.frame.reset_index(drop=True)
         cells = {str(name).replace("_", " "): _as_text(frame[name]) for name in frame}
@@ -50,12 +61,7 @@ def write_page(
     plots = [part for section in sections for part in section.parts if isinstance(part, Plot)]
     images = save_plots(plots, folder / "figures")
     shown = [(section, [_shown(part, images) for part in section.parts]) for section in sections]
-    page = render(
-        "report.html",
-        title=title,
-        notices=notices,
-        findings=findings,
-        about=about,
-        sections=shown,
+    page = _TEMPLATE.render(
+        title=title, notices=notices, findings=findings, about=about, sections=shown
     )
     (folder / "report.html").write_text(page, "utf-8")
