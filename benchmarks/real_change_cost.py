@@ -9,7 +9,8 @@ from timing import best_of, compare
 
 from swaysim import calibrate, fit_rules, import_log, synth
 from swaysim.checks import run_checks
-from swaysim.viz.checks.sections import check_sections
+from swaysim.viz.calibration.report import CHECKS
+from swaysim.viz.calibration.results import Results
 from swaysim.viz.report.page import write_page
 
 
@@ -20,7 +21,9 @@ def cost(users, folder):
     fit = fit_rules(dataset)
 
     def checks():
-        sections = check_sections(run_checks(dataset, fit), dataset)
+        found = run_checks(dataset, fit)
+        checked = replace(fit, checks=found, tables=found.tables, left_out=found.left_out)
+        sections = [Results(dataset, checked).section(*entry) for entry in CHECKS]
         write_page(Path(tempfile.mkdtemp(dir=folder)), "Checks", [], [], "", sections)
 
     # A copy of the dataset each time, since calibrate keeps what it derives from one.

@@ -8,7 +8,7 @@ from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.files.folders import Location, check_writable, output_folder
 from swaysim.abm.files.tables import write_csv
 from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
-from swaysim.calibration.analyses.calibrate import calibrate_dataset
+from swaysim.calibration.analyses.calibrate import Options, calibrate_dataset
 from swaysim.calibration.analyses.dmodd.kernels import compare_kernels, transition_kernel
 from swaysim.calibration.analyses.dmodd.landscape import attractors, opinion_landscape
 from swaysim.calibration.analyses.dmodd.markov import chapman_kolmogorov
@@ -19,7 +19,6 @@ from swaysim.calibration.analyses.dmodd.potential import (
     stationary_density,
 )
 from swaysim.calibration.analyses.dmodd.volatility import volatility
-from swaysim.calibration.analyses.everything import Options
 from swaysim.calibration.analyses.ising.correlations import (
     coupling_correlations,
     flip_correlations,

@@ -1,15 +1,20 @@
 """The main results of a calibration, in plain sentences."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.calibration.analyses.intervals import Z
+from swaysim.abm.rules.heat_bath import HeatBath
+from swaysim.calibration.analyses.ising.losses import ranking
+from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.fits.logistic import flip_chance
 from swaysim.calibration.fits.results import HeatBathFit
-from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.transitions import Transitions, fitted_transitions
+from swaysim.calibration.fits.uncertainty import Z
+from swaysim.calibration.wording import counted, listed, percent, symbol
 
 SOLID_FLIPS = 100
 POOR_OVERLAP = 0.6
@@ -26,26 +31,12 @@ _MEANINGS = {
     "lambda": ("users tend to keep their opinion", "users are restless"),
     "lambda_k": ("better-connected users are steadier", "better-connected users are less steady"),
 }
-
-
-def listed(items: Iterable[object]) -> str:
-    """Items as `a, b and c`."""
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def symbol(parameter: str) -> str:
-    """A parameter as the papers write it, such as `β+` for `beta_plus`."""
-    stem, _, rest = parameter.partition("_")
-    suffix = {"": "", "plus": "+", "minus": "−"}.get(rest, f"_{rest}")
-    return {"beta": "β", "lambda": "λ", "gamma": "γ"}.get(stem, stem) + suffix
-
-
-def percent(share: float) -> str:
-    """A share as a percentage with two or three significant digits."""
-    if 0 < share < 1e-5:
-        return "under 0.001%"
-    return f"{100 * share:.{3 if share >= 0.0995 else 2}g}%"
+# What the flag of a pooled fit means for its values.
+_DOUBTS = {
+    "few flips": "With so few flips, these values are shrunk toward 0.",
+    "separated": "The data does not fix their sizes, since some terms move together or predict "
+    "without fail. A weak prior keeps them finite.",
+}
 
 
 def data_notices(dataset: Dataset) -> tuple[str, ...]:
@@ -54,16 +45,19 @@ def data_notices(dataset: Dataset) -> tuple[str, ...]:
     return (*dataset.warnings, *[synthetic] * dataset.synthetic)
 
 
-def ranking(comparison: pd.DataFrame) -> pd.DataFrame:
-    """The per-step fits of `model_comparison` by model, the lowest held-out loss first."""
-    return comparison[comparison.fit == "per step"].set_index("model").sort_values("held_out")
+def leading_rule(fit: Fit) -> str:
+    """The heat-bath rule to describe: the best on held-out users whose shapes are determined."""
+    comparison = fit.tables.get("model_comparison")
+    names = list(fit.heat_baths if comparison is None else ranking(comparison).index)
+    return min(names, key=lambda name: fit.heat_baths[name].pooled.flag[0] == "shape undetermined")
 
 
 def _basis(fit: Fit) -> str:
-    flips = f"{fit.flips:,} flip{'' if fit.flips == 1 else 's'}"
-    basis = f"The heat-bath rules rest on {flips} in {fit.transitions:,} transitions."
-    if fit.flips == 0:
-        return f"{basis} With no flip, their coefficients are only bounds."
+    flips, transitions = counted(fit.flips, "flip"), counted(fit.transitions, "transition")
+    basis = f"The heat-bath rules rest on {flips} in {transitions}."
+    if fit.flips in (0, fit.transitions):
+        why = "With nothing but flips" if fit.flips else "With no flip"
+        return f"{basis} {why}, their coefficients are only bounds, and no rule is best."
     few = " That is few, so the coefficients and the ranking of the rules are uncertain."
     return basis + few * (fit.flips < SOLID_FLIPS)
 
@@ -71,68 +65,71 @@ def _basis(fit: Fit) -> str:
 def _against_baseline(ranks: pd.DataFrame) -> Iterator[str]:
     name, best = ranks.index[0], ranks.iloc[0]
     loss = f"a log-loss of {best.held_out:.4f} nats on held-out users"
-    if len(ranks) == 1:
-        return
     if "M0" not in ranks.index:
         yield f"Rule {name} predicts best, with {loss}."
         return
-    baseline = ranks.held_out["M0"]
     if name == "M0":
         yield f"No rule beats M0, which has no social influence and {loss}."
         return
-    doubt = "" if best.low > 0 else " That lead is within sampling error."
-    yield (
-        f"Rule {name} predicts best, with {loss}: {percent(best.gain / baseline)} below the "
-        f"{baseline:.4f} of M0, the rule with no social influence.{doubt}"
-    )
-    if level := list(ranks.index[1:][ranks.level_with_best[1:]].drop("M0", errors="ignore")):
-        yield f"The data cannot tell it from {listed(level)}."
-    for loser, row in ranks[ranks.gain < 0].iterrows():
-        doubt = "" if row.high < 0 else ", though the gap is within sampling error"
-        yield f"{loser} loses to M0, with {row.held_out:.4f}{doubt}."
+    baseline = ranks.held_out["M0"]
+    lead = f"with {loss}: {percent(best.gain / baseline)} below the {baseline:.4f} of M0"
+    if best.low > 0:
+        yield f"Rule {name} predicts best, {lead}, the rule with no social influence."
+        if level := list(ranks.index[1:][ranks.level_with_best[1:]]):
+            yield f"The data cannot tell it from {listed(level)}."
+    else:
+        yield "No rule clearly beats M0, the rule with no social influence."
+        yield f"Rule {name} comes first, {lead}, which is within sampling error."
+    for clear, losers in ranks[ranks.gain < 0].groupby(ranks.high < 0):
+        verb, losses = "loses" if len(losers) == 1 else "lose", losers.held_out.map("{:.4f}".format)
+        doubt = "" if clear else ", though that is within sampling error"
+        yield f"{listed(losers.index)} {verb} to M0, with {listed(losses)}{doubt}."
 
 
-def _coefficients(dataset: Dataset, model: HeatBathFit) -> str:
-    rule, parts = model.rule(pooled=True), []
-    errors = np.sqrt(np.diag(model.pooled.covariance[0]))  # at the fitted shapes
-    for name, error in zip(model.parameters, errors, strict=True):
-        value = rule.values()[name]
-        decimals = int(np.clip(1 - np.floor(np.log10(Z * error + 1e-9)), 0, 6))
-        part = f"{symbol(name)} = {value:.{decimals}f} ± {Z * error:.{decimals}f}"
-        if abs(value) <= Z * error:
-            part += " (not clearly different from 0)"
-        elif model.name in BUILT_IN:
-            part += f" ({_MEANINGS[name][value < 0]})"
-        parts.append(part)
-    shapes = "".join(f" at {name} = {value:.3g}" for name, value in model.shapes.items())
-    sentence = f"Pooled over all steps, with 95% margins, {model.name}{shapes} has {listed(parts)}."
-    if "network" not in rule.levers:
-        return sentence
-    rows = transitions(dataset).fitted()
+def _chances(rule: HeatBath, rows: Transitions) -> str:
+    """What the coupling means for a typical user."""
     spin, k = np.array([1.0, -1.0]), np.full(2, rows.k_quantiles(np.array([0.5]))[0])
     agreed, opposed = (
-        np.abs((spin > 0) - rule.probability(spin, k, side * spin)).mean() for side in (1, -1)
+        percent(flip_chance(spin, rule.probability(spin, k, side * spin)).mean())
+        for side in (1, -1)
     )
-    seen = int(rows.count @ (rows.spin * rows.u < 0))
-    thin = (
-        " The second is an extrapolation: most neighbours disagree in "
-        f"{f'only {seen}' if seen else 'none'} of the transitions."
-    )
+    seen, doubt = int(rows.count @ (rows.spin * rows.u < 0)), ""
+    if seen < SOLID_FLIPS:
+        doubt = f" The second {'rests on little' if seen else 'is an extrapolation'}: most "
+        doubt += f"neighbours disagree in {f'only {seen}' if seen else 'none'} of the transitions."
     return (
-        f"{sentence} So a user of median degree (k = {k[0]:.3g}) flips with a chance of "
-        f"{percent(agreed)} a step if all neighbours agree, and {percent(opposed)} if none do."
-        f"{thin * (seen < SOLID_FLIPS)} This is an association, not proof of influence: "
-        "like-minded people also choose each other."
+        f"So a user of median degree (k = {k[0]:.3g}) flips with a chance of {agreed} a step if "
+        f"all neighbours agree, and {opposed} if none do.{doubt}"
     )
 
 
-def _noise(fit: Fit) -> str:
-    if fit.checks and fit.checks.use_corrected and fit.checks.corrections:
-        return (
-            " These values describe the flips as they were read, noise included. Scenarios use "
-            "rules corrected for that noise."
+def _coefficients(model: HeatBathFit, rows: Transitions, only_noise: bool) -> Iterator[str]:
+    """The pooled values, and what they say about users where the data can tell."""
+    rule, parts, coupled = model.rule(pooled=True), [], False
+    doubt = _DOUBTS.get(model.pooled.flag[0])
+    telling = not (doubt or only_noise)
+    errors = np.sqrt(np.diag(model.pooled.covariance[0]))  # at the fitted shapes
+    for name, margin in zip(model.parameters, Z * errors, strict=True):
+        value = rule.values()[name]
+        decimals = int(np.clip(1 - np.floor(np.log10(margin + 1e-9)), 0, 6))
+        part = f"{symbol(name)} = {value:z.{decimals}f} ± {margin:.{decimals}f}"
+        if abs(value) <= margin:
+            part += " (not clearly different from 0)"
+        elif model.name in BUILT_IN and telling:
+            part += f" ({_MEANINGS[name][value < 0]})"
+        coupled |= rule.features[name].times_u and abs(value) > margin
+        parts.append(part)
+    shapes = "".join(f" at {name} = {value:.3g}" for name, value in model.shapes.items())
+    yield f"Pooled over all steps, with 95% margins, {model.name}{shapes} has {listed(parts)}."
+    if doubt:
+        yield doubt
+    if coupled and telling:
+        yield _chances(rule, rows)
+    if coupled:
+        yield (
+            "This is an association, not proof of influence: like-minded people also choose each "
+            "other."
         )
-    return ""
 
 
 def wells(points: pd.DataFrame) -> str:
@@ -153,49 +150,49 @@ def wells(points: pd.DataFrame) -> str:
     return f"{sentence}, with a divide at {listed(unstable)}{gap}."
 
 
-def _steady_state(density: pd.DataFrame) -> str:
-    """A caution where the attractors are not where the users are, as when they jump sides."""
-    shared = density.shared.sum()
-    return (
-        f"But the steady state of that drift shares only {shared:.0%} of its mass with the data, "
-        "so the drift does not tell where users gather."
-    ) * bool(shared < POOR_OVERLAP)
-
-
 def memory(test: pd.DataFrame) -> str:
     """What the table of `chapman_kolmogorov` says."""
-    failed, lags = (
-        test.lag[~test.passes],
-        f"lags 2 to {test.lag.max()}" if len(test) > 1 else "lag 2",
-    )
-    if failed.empty:
-        return (
-            f"x passes the Chapman–Kolmogorov test at {lags}: it shows no memory beyond one step."
-        )
-    where = lags if len(failed) == len(test) else f"{len(failed)} of the {lags}"
+    lags = f"lags 2 to {test.lag.max()}" if len(test) > 1 else "lag 2"
+    if not (failed := (~test.passes).sum()):
+        return f"x passes the Chapman–Kolmogorov test at {lags}: no memory was detected."
+    where = lags if failed == len(test) else f"{failed} of the {lags}"
     return (
         f"x fails the Chapman–Kolmogorov test at {where}: users have memory or differ from each "
         "other, or the dynamics change over time. D-MODD allows for none of these."
     )
 
 
-def findings(dataset: Dataset, fit: Fit) -> tuple[str, ...]:
+def _heat_bath_findings(dataset: Dataset, fit: Fit, checks: Checks) -> Iterator[str]:
+    yield _basis(fit)
+    if "model_comparison" in fit.tables and len(fit.heat_baths) > 1:
+        yield " ".join(_against_baseline(ranking(fit.tables["model_comparison"])))
+    if 0 < fit.flips < fit.transitions:
+        model, rows = fit.heat_baths[leading_rule(fit)], fitted_transitions(dataset)
+        sentences = list(_coefficients(model, rows, checks.real_change.verdict == "not_detected"))
+        if checks.use_corrected:
+            sentences.append(
+                "These values describe the flips as they were read, noise included. Scenarios use "
+                "rules corrected for that noise."
+            )
+        yield " ".join(sentences)
+
+
+def _dmodd_findings(dataset: Dataset, fit: Fit, checks: Checks) -> Iterator[str]:
+    if (points := fit.tables.get("fixed_points")) is not None:
+        yield wells(points)
+        # Attractors need not be where the users are, as when users jump from side to side.
+        if (shared := fit.tables["stationary_density"].shared.sum()) < POOR_OVERLAP:
+            yield (
+                f"Its steady state shares only {shared:.0%} of its mass with the data, so the "
+                "drift does not tell where users gather."
+            )
+        if dataset.retweets and points.significant.any() and not checks.real_change.about_people:
+            yield "Noise in reading opinions that never change gives such a drift too."
+    if "chapman_kolmogorov" in fit.tables:
+        yield memory(fit.tables["chapman_kolmogorov"])
+
+
+def findings(dataset: Dataset, fit: Fit, checks: Checks) -> tuple[str, ...]:
     """A few paragraphs: what the fit rests on, the best rule, its coefficients, and the drift."""
-    found, tables = [], fit.tables
-    if fit.heat_baths:
-        found.append(_basis(fit))
-        best = next(iter(fit.heat_baths))
-        if "model_comparison" in tables and fit.flips:
-            ranks = ranking(tables["model_comparison"])
-            best = ranks.index[0]
-            found.append(" ".join(_against_baseline(ranks)))
-        if fit.flips:
-            found.append(_coefficients(dataset, fit.heat_baths[best]) + _noise(fit))
-    readers = {
-        "fixed_points": wells,
-        "stationary_density": _steady_state,
-        "chapman_kolmogorov": memory,
-    }
-    sentences = (read(tables[name]) for name, read in readers.items() if name in tables)
-    found.append(" ".join(filter(None, sentences)))
-    return tuple(filter(None, found))
+    found = list(_heat_bath_findings(dataset, fit, checks)) if fit.heat_baths else []
+    return tuple(filter(None, [*found, " ".join(_dmodd_findings(dataset, fit, checks))]))

@@ -6,14 +6,19 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
 
 CAMPS = {"positive": 1, "negative": -1}
 
 
+@once_per_dataset
+def _times(dataset: Dataset) -> np.ndarray:
+    return np.array([dataset.timeline.label(step) for step in range(dataset.n_steps)])
+
+
 def by_step(dataset: Dataset, steps: np.ndarray, /, **columns: object) -> pd.DataFrame:
     """A table whose first columns are the step and its start."""
-    times = np.array([dataset.timeline.label(step) for step in range(dataset.n_steps)])
-    return pd.DataFrame({"step": steps, "time": times[steps], **columns})
+    return pd.DataFrame({"step": steps, "time": _times(dataset)[steps], **columns})
 
 
 def stacked(tables: Mapping[str, pd.DataFrame], key: str) -> pd.DataFrame:

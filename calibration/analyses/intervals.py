@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.metrics import ratio
+from swaysim.calibration.fits.uncertainty import Z, clustered_mean
 
-Z = 1.959964
 MIN_POINTS = 8  # a correlation of fewer steps says nothing
 
 
@@ -18,9 +18,10 @@ def wilson(rate: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def clustered_rate(events: np.ndarray, trials: np.ndarray) -> tuple[float, float, float]:
     """A rate and its interval from each user's counts, allowing for users who differ."""
-    n = trials.sum()
-    rate = ratio(events.sum(), n)
-    design_effect = np.fmax(ratio(((events - rate * trials) ** 2).sum(), n * rate * (1 - rate)), 1)
+    if not (n := trials.sum()):
+        return np.nan, np.nan, np.nan
+    rate, error = clustered_mean(events, trials)
+    design_effect = np.fmax(ratio(n * error**2, rate * (1 - rate)), 1)
     low, high = wilson(rate, n / design_effect)
     return float(rate), float(low), float(high)
 

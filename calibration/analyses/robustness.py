@@ -1,6 +1,7 @@
 """DM's consistency check: do the results hold under other windows, steps and thresholds?"""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -12,25 +13,20 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
 from swaysim.abm.progress import progress
 from swaysim.calibration.analyses.dmodd.potential import fixed_points
-from swaysim.calibration.analyses.findings import (
-    SOLID_FLIPS,
-    data_notices,
-    listed,
-    percent,
-    ranking,
-    symbol,
-)
-from swaysim.calibration.analyses.intervals import Z
-from swaysim.calibration.analyses.ising.losses import model_comparison
+from swaysim.calibration.analyses.findings import SOLID_FLIPS, data_notices
+from swaysim.calibration.analyses.ising.losses import model_comparison, ranking
 from swaysim.calibration.fits.fit import fit_rules
 from swaysim.calibration.fits.fitting import one_blas_thread
+from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.uncertainty import Z
 from swaysim.calibration.importing.log import import_log, split_options
 from swaysim.calibration.importing.threshold import MinWeight, check_min_weight
 from swaysim.calibration.importing.windows import Length, length_text, parse_lengths
 from swaysim.calibration.reading.log import Log, read_log
 from swaysim.calibration.reading.sources import Table
 from swaysim.calibration.reading.stances import StanceTable
+from swaysim.calibration.wording import counted, listed, percent, symbol
 
 MODELS = ("M0", "M1", "M2", "M3", "M4", "M5", "dmodd")
 _IMPORT_OPTIONS = ("positive", "min_windows", "directed", "synthetic")
@@ -56,16 +52,18 @@ class Robustness:
 
 def _measure(dataset: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
     fit, rows = fit_rules(dataset, MODELS), transitions(dataset)
-    best = ranking(model_comparison(dataset, fit)).iloc[0]
     row = {
         "users": dataset.n_users,
         "steps": dataset.n_steps,
         "transitions": fit.transitions,
         "flips": fit.flips,
-        "flip_rate": rows.count @ rows.flipped / rows.count.sum(),
-        "best": best.name if fit.flips else None,
-        "gain": best.gain,
+        "flip_rate": rows.flips / rows.count.sum(),
+        "best": None,
+        "gain": None,
     }
+    with suppress(Unsupported):
+        best = ranking(model_comparison(dataset, fit)).iloc[0]
+        row |= {"best": best.name, "gain": best.gain}
     for estimate in fit.coefficients.query("model == 'M4' and step == 'all'").itertuples():
         row[estimate.parameter] = estimate.estimate
         row[f"{estimate.parameter}_error"] = estimate.std_error
@@ -77,7 +75,7 @@ def _measure(dataset: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
 
 def _tally(values: pd.Series) -> str:
     counts = values.value_counts().items()
-    return listed(f"{value} in {n} setting{'s' if n > 1 else ''}" for value, n in counts)
+    return listed(f"{value} in {counted(n, 'setting')}" for value, n in counts)
 
 
 def _findings(table: pd.DataFrame) -> Iterator[str]:

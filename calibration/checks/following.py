@@ -46,9 +46,13 @@ def following_curve(dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame({"steps_after": np.arange(after + 1), **columns})
 
 
+def gap(curve: pd.DataFrame, steps: slice = slice(-1)) -> float:
+    """By how much converts' alignment falls short of the usual, summed over steps."""
+    return float((curve.usual - curve.alignment).iloc[steps].sum())
+
+
 def follow_rate(curve: pd.DataFrame) -> float:
     """The share of the gap to the usual alignment that converts close in a step."""
-    gap = (curve.usual - curve.alignment).to_numpy()
-    if gap[:-1].sum() <= 0:  # no gap: the ties had moved by the time of the flip
+    if gap(curve) <= 0:  # the ties had moved by the time of the flip
         return 1.0
-    return float(np.clip(1 - gap[1:].sum() / gap[:-1].sum(), 0, 1))
+    return float(np.clip(1 - gap(curve, slice(1, None)) / gap(curve), 0, 1))

@@ -11,7 +11,9 @@ from swaysim.abm.engine.words import ALL, MAX_LANES, to_mask
 from swaysim.abm.engine.world import World
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
-from swaysim.calibration.checks.past import is_filtered, recent, unfiltered
+from swaysim.calibration.checks.lags import disagreements, free_spins
+from swaysim.calibration.checks.past import History
+from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import fit_rules
 from swaysim.calibration.fits.results import Unsupported
 
@@ -103,12 +105,11 @@ def _baseline(
     name: str, guesses: np.ndarray, past: Dataset, users: np.ndarray, horizons: Sequence[int]
 ) -> Iterator[Prediction]:
     """A firm guess, as sure of itself as it has been right at that lag, or at the longest seen."""
-    spins = past.spins * (past.anchors == 0)
+    spins = free_spins(past)
     positive = guesses[-1, users] > 0
     for horizon in horizons:
-        lag = min(horizon, past.n_steps - 1)
-        outcomes = guesses[:-lag] * spins[lag:]
-        wrong = (np.count_nonzero(outcomes < 0) + 0.5) / (np.count_nonzero(outcomes) + 1)
+        misses, trials = disagreements(guesses, spins, min(horizon, past.n_steps - 1))
+        wrong = min((misses + 0.5) / (trials + 1), 0.5)  # it never bets against its own guess
         yield Prediction(name, horizon, np.where(positive, 1 - wrong, wrong), positive * ALL)
 
 
@@ -118,12 +119,15 @@ def _majority(past: Dataset, step: int) -> np.ndarray:
 
 
 def predict(
-    dataset: Dataset, origin: int, horizons: Sequence[int], models: Iterable[str] | None, seed: int
+    history: History, origin: int, horizons: Sequence[int], models: Iterable[str] | None, seed: int
 ) -> tuple[np.ndarray, list[Prediction]]:
-    """The rows of the users who have an opinion at the origin, and the predictions for them."""
-    if not dataset.spins[origin].any():
+    """The rows of the users who have an opinion at the origin, and the predictions for them.
+
+    The history must have loaded the `remembered` steps.
+    """
+    if not history.spins(origin).any():
         raise Unsupported(f"Nobody has an opinion at step {origin}.")
-    past, rows = recent(dataset, remembered(origin))
+    past, rows = history.recent(remembered(origin))
     fit, users = fit_rules(past, models), np.flatnonzero(past.spins[-1])
     majority = np.array([_majority(past, step) for step in range(past.n_steps)])
     predictions = [
@@ -172,8 +176,10 @@ def forecast(
         seed: Fixes the simulations.
     """
     origin, steps = dataset.n_steps - 1 if origin is None else origin, check_horizons(horizons)
-    if origin not in range(1, dataset.n_steps):
-        raise SwaysimError(f"The origin must be a step from 1 to {dataset.n_steps - 1}.")
-    known = unfiltered(dataset, remembered(origin)) if is_filtered(dataset) else dataset
-    rows, predictions = predict(known, origin, steps, models, seed)
-    return Forecast(known.users[rows], predictions)
+    if dataset.n_steps < 2:
+        raise Unsupported("A forecast needs two steps, and there is one.")
+    check_whole("origin", origin, 1, dataset.n_steps - 1)
+    history = History(dataset)
+    history.load(remembered(origin))
+    rows, predictions = predict(history, origin, steps, models, seed)
+    return Forecast(history.users[rows], predictions)

@@ -1,7 +1,5 @@
 """How the share of changed users grows with the lag, and the slope that says change lasts."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -34,16 +32,18 @@ def curve_lags(timeline: Timeline) -> np.ndarray:
     return np.arange(1, slope_lags(timeline).max(initial=min(LAST_LAG, len(timeline) - 1)) + 1)
 
 
-def changed(spins: np.ndarray, lags: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each lag, how many pairs of spins that far apart differ, and how many pairs there are.
+def disagreements(before: np.ndarray, after: np.ndarray, lag: int) -> tuple[int, int]:
+    """How many spins in `before` differ from those `lag` steps on in `after`, and of how many.
 
-    Steps run along the first axis, and 0 is no opinion.
+    Both are steps × users, and 0 is no opinion.
     """
-    flips, pairs = np.zeros((2, len(lags)), int)
-    for index, lag in enumerate(lags):
-        product = spins[lag:] * spins[:-lag]
-        flips[index], pairs[index] = np.count_nonzero(product < 0), np.count_nonzero(product)
-    return flips, pairs
+    product = before[:-lag] * after[lag:]
+    return int(np.count_nonzero(product < 0)), int(np.count_nonzero(product))
+
+
+def free_spins(dataset: Dataset) -> np.ndarray:
+    """The spins, with anchors as 0."""
+    return dataset.spins * (dataset.anchors == 0)
 
 
 def slope_weights(lags: np.ndarray) -> np.ndarray:
@@ -63,9 +63,7 @@ def lag_curve(dataset: Dataset) -> pd.DataFrame:
     Returns:
         `lag`, `changed` and `n`, the pairs behind it. A lag with no pairs has no row.
     """
-    lags = curve_lags(dataset.timeline)
-    flips, pairs = changed(dataset.spins * (dataset.anchors == 0), lags)
-    known = pairs > 0
-    return pd.DataFrame(
-        {"lag": lags[known], "changed": flips[known] / pairs[known], "n": pairs[known]}
-    )
+    spins = free_spins(dataset)
+    counts = ((lag, *disagreements(spins, spins, lag)) for lag in curve_lags(dataset.timeline))
+    rows = [(lag, flips / pairs, pairs) for lag, flips, pairs in counts if pairs]
+    return pd.DataFrame(rows, columns=["lag", "changed", "n"])

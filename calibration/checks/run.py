@@ -17,7 +17,7 @@ from swaysim.calibration.checks.tie_split import tie_split
 from swaysim.calibration.checks.verdict import judge, ready_made
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.results import Unsupported
-from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.transitions import fitted_transitions
 
 
 def _corrected_table(
@@ -43,6 +43,7 @@ def run_checks(
         independent: Declare that a panel's opinions were measured without its network.
         seed: Fixes the forecasts' simulations.
     """
+    fit.check_made_from(dataset)
     from_log = dataset.retweets is not None
     if independent and from_log:
         raise SwaysimError("These opinions were read from the network, so are not independent.")
@@ -53,10 +54,14 @@ def run_checks(
     else:
         change = ready_made(dataset, independent)
     if change.lasting_rate is not None and fit.heat_baths:
-        rows = transitions(dataset).fitted()
+        rows = fitted_transitions(dataset)
         plain = {name: model.rule(pooled=True) for name, model in fit.heat_baths.items()}
         corrections = {name: correct(rule, rows, change) for name, rule in plain.items()}
         tables["corrected_coefficients"] = _corrected_table(plain, corrections)
+    else:
+        left_out["corrected_coefficients"] = (
+            "A correction needs a lasting rate and a heat-bath rule."
+        )
     try:
         tables["tie_following"] = following_curve(dataset)
         rate = follow_rate(tables["tie_following"])

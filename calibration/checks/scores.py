@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
 from swaysim.abm.progress import progress
 from swaysim.calibration.checks.forecast import (
     HORIZONS,
@@ -20,7 +19,9 @@ from swaysim.calibration.checks.forecast import (
     predict,
     remembered,
 )
-from swaysim.calibration.checks.past import is_filtered, unfiltered
+from swaysim.calibration.checks.past import History
+from swaysim.calibration.fits.arguments import check_whole
+from swaysim.calibration.fits.logistic import flip_chance
 from swaysim.calibration.fits.results import Unsupported
 
 ORIGINS, FEW_ORIGINS = 4, 2
@@ -52,7 +53,7 @@ def _score(
     """One prediction's scores, and its sums by bin."""
     key = {"model": prediction.model, "horizon": prediction.horizon}
     stayed = later != 0
-    change = np.where(now > 0, 1 - prediction.probability, prediction.probability)[stayed & free]
+    change = flip_chance(now, prediction.probability)[stayed & free]
     changed = (now != later)[stayed & free]
     mean, low, high = prediction.magnetization(stayed)
     if prediction.model in (NOBODY, MAJORITY):
@@ -67,12 +68,17 @@ def _score(
     ]
 
 
-def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> ForecastScores:
-    # Models are compared on the same outcomes, so origins at which one could not be fitted go,
-    # unless that rule failed at most of them: then the rule goes.
+def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
+    """Models on the same outcomes: without any that failed at most origins, then those origins."""
     fitted = rows.groupby("model").origin.transform("nunique")
     rows = rows[2 * fitted > rows.origin.nunique()]
     rows = rows[rows.groupby("origin").model.transform("nunique") == rows.model.nunique()]
+    if rows.model.isin([NOBODY, MAJORITY]).all():
+        raise Unsupported("No rule could be fitted at most of the origins.")
+    return rows
+
+
+def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> ForecastScores:
     bins = bins.merge(rows[[*KEYS, "origin"]])
     inside = rows.observed.between(rows.low - 1e-12, rows.high + 1e-12)
     groups = rows.assign(
@@ -98,6 +104,19 @@ def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> ForecastScores:
     )
 
 
+def _origins(dataset: Dataset, horizons: list[int], count: int | None) -> list[int]:
+    """Steps spread evenly from where a forecast has enough past to where it has enough future."""
+    steps = dataset.n_steps
+    if count is None:
+        count = FEW_ORIGINS if np.count_nonzero(dataset.spins) > LARGE * steps else ORIGINS
+    check_whole("number of origins", count, 1)
+    if (latest := steps - 1 - horizons[0]) < 1:
+        raise Unsupported(f"Forecasts need {2 + horizons[0]} steps, and there are {steps}.")
+    first = min(MEMORY - 1, max(steps // 4, 1), latest)
+    last = max(steps - 1 - horizons[-1], min(first + count - 1, latest))
+    return np.unique(np.linspace(first, last, min(count, steps)).round().astype(int)).tolist()
+
+
 def score_forecasts(
     dataset: Dataset,
     horizons: Iterable[int] = HORIZONS,
@@ -114,36 +133,27 @@ def score_forecasts(
         origins: How many origins to spread evenly over the data. By default 4, or 2 on large data.
         seed: Fixes the simulations.
     """
-    horizons, steps = check_horizons(horizons), dataset.n_steps
-    if origins is None:
-        origins = FEW_ORIGINS if np.count_nonzero(dataset.spins) > LARGE * steps else ORIGINS
-    if origins < 1:
-        raise SwaysimError(f"It takes at least one origin, not {origins}.")
-    if steps < 2 + horizons[0]:
-        raise Unsupported(f"Forecasts need {2 + horizons[0]} steps, and there are {steps}.")
+    horizons = check_horizons(horizons)
+    starts, history = _origins(dataset, horizons, origins), History(dataset)
     models = models if models is None or isinstance(models, str) else list(models)
-    first = min(MEMORY - 1, max(steps // 4, 1), steps - 1 - horizons[0])
-    last = max(steps - 1 - horizons[-1], min(first + origins - 1, steps - 1 - horizons[0]))
     rows, bins, reason = [], [], "Nobody who has an opinion at an origin has one later."
-    starts = np.unique(np.linspace(first, last, min(origins, steps)).round().astype(int)).tolist()
-    ahead = {origin: [step for step in horizons if origin + step < steps] for origin in starts}
-    needed = {step for origin in starts for step in remembered(origin)}
-    needed |= {origin + horizon for origin in starts for horizon in ahead[origin]}
-    known = unfiltered(dataset, needed) if is_filtered(dataset) else dataset
     with progress("Forecasts", len(starts), "origin") as bar:
         for origin in starts:
+            ahead = [horizon for horizon in horizons if origin + horizon < dataset.n_steps]
+            history.load([*remembered(origin), *(origin + horizon for horizon in ahead)])
             try:
-                users, predictions = predict(known, origin, ahead[origin], models, seed)
+                users, predictions = predict(history, origin, ahead, models, seed)
             except Unsupported as why:
                 reason = f"No forecast could be made. {why}"
-                continue
-            spins, free = known.spins[origin:].take(users, axis=1), known.anchors[users] == 0
-            for one in predictions:
-                if spins[one.horizon, free].any():
-                    row, by_bin = _score(one, spins[0], spins[one.horizon], free)
-                    rows.append({"origin": origin} | row)
-                    bins += [{"origin": origin} | sums for sums in by_bin]
+            else:
+                spins = {lag: history.spins(origin + lag)[users] for lag in (0, *ahead)}
+                free = history.anchors[users] == 0
+                for one in predictions:
+                    if spins[one.horizon][free].any():
+                        row, by_bin = _score(one, spins[0], spins[one.horizon], free)
+                        rows.append({"origin": origin} | row)
+                        bins += [{"origin": origin} | sums for sums in by_bin]
             bar.update()
     if not rows:
         raise Unsupported(reason)
-    return _summary(pd.DataFrame(rows), pd.DataFrame(bins))
+    return _summary(_comparable(pd.DataFrame(rows)), pd.DataFrame(bins))

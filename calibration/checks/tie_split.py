@@ -5,63 +5,29 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from swaysim.abm.compiling import compiled
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.data.network import Retweets
-from swaysim.abm.errors import SwaysimError
-from swaysim.abm.progress import progress
-from swaysim.abm.threads import thread_map
+from swaysim.calibration.checks.halves import MAX_SPLITS, read_halves
 from swaysim.calibration.checks.lags import (
     MAX_SHARE,
     MIN_LAGS,
     curve_lags,
+    free_spins,
     lasting_rate,
     overlap,
     slope_lags,
     slope_weights,
 )
+from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.results import Unsupported
-from swaysim.calibration.importing.pairs import Pairs
-from swaysim.calibration.opinions.propagation import propagate
+from swaysim.calibration.fits.uncertainty import Z
 
-Z = 1.96
-MAX_SPLITS = 64  # a pair's hash has one bit for each
 SPLIT_ROWS = 1_000_000  # rows of counts that the default splits read in all
+PAIRS, MOVES, AGREEMENT, SEEN = range(4)  # what is summed over a user's pairs of steps
 
 
-def read_halves(dataset: Dataset, retweets: Retweets, splits: int, steps: list[int]) -> np.ndarray:
-    """Spins read from each half at these steps: splits × 2 × steps × users.
-
-    The halves hold all ties, those under the import's threshold too, which covers twice the users.
-    A user is covered only with retweets of their own in both halves: being retweeted by the old
-    camp outlasts a change of mind, and would hide it. Spins are 0 for anchors, for those not
-    covered, and where the dataset itself has no opinion.
-    """
-    anchors, users = np.pad(dataset.anchors, (0, len(retweets.others))), dataset.n_users
-    halves = np.zeros((splits, 2, dataset.n_steps, users), np.int8)
-
-    def read(step: int) -> None:
-        counts = Pairs.of(retweets.window(step))
-        ties, (source, target) = counts.ties(), counts.ends()
-        # Hashes of the pair alone, so the same in both directions and in every window.
-        of_ties, of_counts = (pd.util.hash_array(pairs.keys >> 1) for pairs in (ties, counts))
-        counted = (dataset.spins[step] != 0) & (dataset.anchors == 0)
-        for split, pair in enumerate(halves[:, :, step]):
-            bit = np.uint64(1 << split)
-            for spins, half in zip(pair, (0, bit), strict=True):
-                x = propagate(ties.where(of_ties & bit == half).graph(len(anchors)), anchors)
-                own = source[(of_counts & bit == half) & (source != target) & (source < users)]
-                spins[own] = np.sign(np.nan_to_num(x[own]))
-            pair *= counted & pair.all(axis=0)
-
-    with progress("Splitting ties", len(steps)) as bar:
-        for _ in thread_map(read, steps):
-            bar.update()
-    return halves
-
-
-@njit(cache=True, nogil=True)
+@compiled
 def _add_pairs(a: np.ndarray, b: np.ndarray, spins: np.ndarray, sums: np.ndarray) -> None:
     """Add each user's pairs of covered steps to `sums`. The readings are users × steps."""
     steps = np.empty(a.shape[1], np.int64)
@@ -77,12 +43,17 @@ def _add_pairs(a: np.ndarray, b: np.ndarray, spins: np.ndarray, sums: np.ndarray
                     break
                 moves = (a[user, now] - a[user, then]) * (b[user, now] - b[user, then])
                 agreement = a[user, now] * b[user, now] + a[user, then] * b[user, then]
-                sums[user, lag, 0] += 1
-                sums[user, lag, 1] += moves // 4
-                sums[user, lag, 2] += agreement // 2
-                sums[user, lag, 3] += spins[user, now] != spins[user, then]
+                sums[user, lag, PAIRS] += 1
+                sums[user, lag, MOVES] += moves // 4
+                sums[user, lag, AGREEMENT] += agreement // 2
+                sums[user, lag, SEEN] += spins[user, now] != spins[user, then]
             steps[count] = now
             count += 1
+
+
+def _read_steps(dataset: Dataset, stride: int) -> list[int]:
+    """The windows a stride apart, and a few that follow them, for the flip rate at lag 1."""
+    return [t for t in range(dataset.n_steps) if t % stride == 0 or t % (4 * stride) == 1]
 
 
 @dataclass(frozen=True)
@@ -138,12 +109,12 @@ class TieSplit:
         """The slope's lags, if the halves agree more often than not at each of them."""
         lags = slope_lags(self.dataset.timeline)
         lags = lags[lags % self.stride == 0]
-        return lags if (self._totals[2, lags - 1] > 0).all() else lags[:0]
+        return lags if (self._totals[AGREEMENT, lags - 1] > 0).all() else lags[:0]
 
     @property
     def followed(self) -> int:
         """How many users are covered at two steps that are one of the slope's lags apart."""
-        return int(self._sums[:, self.lags - 1, 0].any(axis=1).sum())
+        return int(self._sums[:, self.lags - 1, PAIRS].any(axis=1).sum())
 
     @property
     def agreement(self) -> float:
@@ -155,9 +126,8 @@ class TieSplit:
     def covered(self) -> float:
         """The share of the dataset's opinions, anchors aside, that some split covers."""
         covered = self.halves[:, 0].any(axis=0)
-        read = self.dataset.spins[self.halves.any(axis=(0, 1, 3))]
-        opinions = int(np.count_nonzero(read * (self.dataset.anchors == 0)))
-        return int(covered.sum()) / max(opinions, 1)
+        read = free_spins(self.dataset)[_read_steps(self.dataset, self.stride)]
+        return int(covered.sum()) / max(int(np.count_nonzero(read)), 1)
 
     @property
     def observed_flip_rate(self) -> float | None:
@@ -167,15 +137,15 @@ class TieSplit:
 
     def _share(self, lags: np.ndarray) -> np.ndarray:
         """p = E[Δs_A Δs_B] / 4ρ, the share of users who really changed."""
-        return self._totals[1, lags - 1] / self._totals[2, lags - 1]
+        return self._totals[MOVES, lags - 1] / self._totals[AGREEMENT, lags - 1]
 
     def _error(self, lags: np.ndarray, gradient: np.ndarray) -> float:
         """The delta method for a function of p at these lags, with this gradient."""
-        scale = gradient / self._totals[2, lags - 1]
+        scale = gradient / self._totals[AGREEMENT, lags - 1]
         sums = self._sums[:, lags - 1]
-        scores = (sums[..., 1] - self._share(lags) * sums[..., 2]) @ scale
+        scores = (sums[..., MOVES] - self._share(lags) * sums[..., AGREEMENT]) @ scale
         # One more typical user who changed for good, so that seeing none does not mean certainty.
-        pairs = self._totals[0, lags - 1] / np.count_nonzero(sums[..., 0], axis=0)
+        pairs = self._totals[PAIRS, lags - 1] / np.count_nonzero(sums[..., PAIRS], axis=0)
         unseen = np.minimum(pairs * lags / lags[-1], len(self.halves) * lags) @ scale
         return float(np.sqrt(scores @ scores + unseen**2))
 
@@ -218,10 +188,7 @@ def tie_split(dataset: Dataset, splits: int | None = None) -> TieSplit:
         splits, apart = min(SPLIT_ROWS // (rows + 1) + 1, 8), overlap(dataset.timeline)
         enough = np.count_nonzero(slope_lags(dataset.timeline) % apart == 0) >= MIN_LAGS
         stride = apart if rows > SPLIT_ROWS and enough else 1
-    if not 1 <= splits <= MAX_SPLITS:
-        raise SwaysimError(f"splits must lie between 1 and {MAX_SPLITS}, not {splits}.")
-    # A few windows that follow a read one are read too, for the flip rate at lag 1.
-    steps = [t for t in range(dataset.n_steps) if t % stride == 0 or t % (4 * stride) == 1]
-    halves = read_halves(dataset, dataset.retweets, splits, steps)
+    check_whole("number of splits", splits, 1, MAX_SPLITS)
+    halves = read_halves(dataset, dataset.retweets, splits, _read_steps(dataset, stride))
     users = np.flatnonzero(halves[:, 0].any(axis=(0, 1)))
     return TieSplit(dataset, users, halves.take(users, axis=-1), stride)

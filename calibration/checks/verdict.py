@@ -6,6 +6,7 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.checks.lags import slope_lags
 from swaysim.calibration.checks.results import RealChange
 from swaysim.calibration.checks.tie_split import TieSplit, tie_split
+from swaysim.calibration.wording import percent
 
 MIN_USERS = 100
 MIN_AGREEMENT = 0.5  # below this ρ, whole regions are misread at once and users are no clusters
@@ -13,11 +14,6 @@ CLEAR = 3.0  # standard errors by which the halves must be seen to move together
 NEGLIGIBLE = 0.1  # lasting change as a share of the observed flips
 
 _OPEN = "Whether opinions really changed is undetermined"
-
-
-def _percent(share: float) -> str:
-    """A share as text. An estimate below zero reads as 0%."""
-    return f"{max(0, round(100 * share, 3)):.3g}%"
 
 
 def ready_made(dataset: Dataset, independent: bool) -> RealChange:
@@ -64,9 +60,9 @@ def judge(split: TieSplit) -> RealChange:
     low, high = rate.interval
     base = replace(base, lasting_rate=rate.value, low=low, high=high)
     figures = (
-        f"Of the {split.covered:.0%} of users with enough ties to be read twice, {_percent(seen)} "
-        f"appear to flip in a step, and {_percent(rate.value)} change sides for good "
-        f"(95% interval {_percent(low)} to {_percent(high)})."
+        f"Of the {split.covered:.0%} of users with enough ties to be read twice, {percent(seen)} "
+        f"appear to flip in a step, and {percent(rate.value)} change sides for good "
+        f"(95% interval {percent(low)} to {percent(high)})."
     )
     together = level.value > CLEAR * level.error
     if together and low > 0:

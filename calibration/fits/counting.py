@@ -1,12 +1,13 @@
 """Compiled loops over single transitions. Everything after them works on counts."""
 
 import numpy as np
-from numba import njit
+
+from swaysim.abm.compiling import compiled
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def distinct_rows(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -40,12 +41,7 @@ def distinct_rows(
                 size += 1
                 rows[row, 0], rows[row, 1], rows[row, 2] = spin, k, u
                 rows[row, 3], rows[row, 4] = up, 0
-            if (
-                rows[row, 0] == spin
-                and rows[row, 1] == k
-                and rows[row, 2] == u
-                and rows[row, 3] == up
-            ):
+            if (rows[row, 0], rows[row, 1], rows[row, 2], rows[row, 3]) == (spin, k, u, up):
                 break
             slot = (slot + 1) & (len(slots) - 1)
         rows[row, 4] += 1
@@ -53,7 +49,7 @@ def distinct_rows(
     return rows[:size].copy()
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def add_rows(
     targets: np.ndarray, sources: np.ndarray, values: np.ndarray, sums: np.ndarray
 ) -> None:

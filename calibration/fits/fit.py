@@ -69,6 +69,17 @@ class Fit:
             name: model for name, model in self.models.items() if isinstance(model, HeatBathFit)
         }
 
+    @property
+    def moments(self) -> Moments | None:
+        """D-MODD's A(x) and D(x), if they were fitted."""
+        model = self.models.get("dmodd") or self.models.get("dmodd_eq4")
+        return model if isinstance(model, Moments) else None
+
+    def check_made_from(self, dataset: Dataset) -> None:
+        """Refuse another dataset, whose steps and transitions are not this fit's."""
+        if self.dataset_hash != dataset.hash:
+            raise SwaysimError("This fit was made from another dataset.")
+
     def model(self, name: str) -> HeatBathFit | Moments | Resampling:
         """What was fitted for a rule, or an error with the reason why nothing was."""
         name = name if name in self.models else RULES[name].name
@@ -100,15 +111,16 @@ class Fit:
         if not isinstance(model, HeatBathFit):
             if corrected:
                 raise SwaysimError(f"Only heat-bath rules can be corrected for noise, not {name}.")
-            given = model.rule(name) if isinstance(model, Moments) else replace(model)
-            ORIGINS[given] = {"model": name, "fit": self}
-            return given
-        if corrected and correction is None:
+            rule: Rule = model.rule(name) if isinstance(model, Moments) else replace(model)
+            ORIGINS[rule] = {"model": name, "fit": self}
+            return rule
+        if not corrected:
+            rule = model.rule(pooled)
+        elif correction:
+            rule = correction.apply(model.rule(pooled=True))
+        else:
             why = self.checks.real_change.sentence if self.checks else "Run calibrate to get one."
             raise SwaysimError(f"This fit has no correction for noise. {why}")
-        rule = (
-            correction.apply(model.rule(True)) if corrected and correction else model.rule(pooled)
-        )
         ORIGINS[rule] = {"model": name, "fit": self, "pooled": pooled, "corrected": corrected}
         return rule
 
@@ -131,8 +143,7 @@ class Fit:
         """D-MODD's A(x) and D(x) with errors, a row a bin. It is empty if D-MODD is left out."""
         from swaysim.calibration.fits.tables import drift_diffusion
 
-        moments = self.models.get("dmodd") or self.models.get("dmodd_eq4")
-        return drift_diffusion(moments if isinstance(moments, Moments) else None)
+        return drift_diffusion(self.moments)
 
 
 def fit_rules(

@@ -16,7 +16,7 @@ from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits import langevin
 from swaysim.calibration.fits.heat_bath import fit_heat_bath
 from swaysim.calibration.fits.results import Unsupported
-from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.transitions import fitted_transitions
 
 _CONTINUOUS: dict[str, Callable[[langevin.BinnedMoves], Any]] = {
     "dmodd": langevin.fit_drift_diffusion,
@@ -69,7 +69,7 @@ def fit_models(
 ) -> dict[str, Any]:
     """The fields of a `Fit`. It is an error if no rule at all can be fitted."""
     kinds = _kinds(models)
-    rows = transitions(dataset).fitted()
+    rows = fitted_transitions(dataset)
 
     def spin_job(kind: HeatBathKind) -> dict[str, Any]:
         return {kind.name: attempt(partial(fit_heat_bath, kind, rows))}
@@ -88,7 +88,7 @@ def fit_models(
         "synthetic": dataset.synthetic,
         "times": tuple(map(dataset.timeline.label, range(dataset.n_steps))),
         "transitions": int(rows.count.sum()),
-        "flips": int(rows.count @ rows.flipped),
+        "flips": rows.flips,
         "k_range": (float(rows.k.min()), float(rows.k.max())),
         "u_range": (float(rows.u.min()), float(rows.u.max())),
         "models": {name: model for name, model in results.items() if name not in left_out},

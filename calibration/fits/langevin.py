@@ -1,13 +1,15 @@
 """Fitting D-MODD: drift and diffusion, the coupled variant, and the empirical kernel."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.rules.langevin import Resampling
-from swaysim.calibration.fits.moves import Grid, moves, nearest_usable, pool_thin_bins
+from swaysim.calibration.fits.moves import move_bins, moves, nearest_usable, pool_thin_bins
 from swaysim.calibration.fits.results import Moments, Unsupported
+from swaysim.calibration.fits.uncertainty import clustered_mean
 
 CLUSTERS = 4096  # users are dealt into this many clusters, which bounds memory and biases nothing
 DRAWS = 1000  # quantiles kept of each bin's destinations
@@ -19,24 +21,27 @@ class BinnedMoves:
 
     def __init__(self, dataset: Dataset, bin_width: float | None = None) -> None:
         self.dataset, self.moves = dataset, moves(dataset)
-        self.grid = Grid.over(self.moves.x, bin_width)
-        index = self.grid.index(self.moves.x)
-        self.pooled = pool_thin_bins(np.bincount(index, minlength=self.grid.size))
+        self.grid, start, counts = move_bins(dataset, bin_width)
+        self.pooled = pool_thin_bins(counts)
         self.size = int(self.pooled.max()) + 1  # moves in no usable bin get this number
-        self.bin = (self.pooled % (self.size + 1))[index]
-        self.cluster = self.moves.user % CLUSTERS
-        self.cell = self.bin * CLUSTERS + self.cluster
-        self.cell_counts = self._by_cell(None)
-        self.n = self.cell_counts.sum(axis=1)
+        numbers = self.pooled % (self.size + 1)
+        self.bin, self.n = numbers[start], np.bincount(numbers, counts, self.size + 1).astype(int)
 
-    def _by_cell(self, values: np.ndarray | None) -> np.ndarray:
-        return np.bincount(self.cell, values, (self.size + 1) * CLUSTERS).reshape(-1, CLUSTERS)
+    @cached_property
+    def _cell(self) -> np.ndarray:
+        return self.bin * CLUSTERS + self.moves.user % CLUSTERS
+
+    @cached_property
+    def _cell_counts(self) -> np.ndarray:
+        return self.by_cluster(None)
+
+    def by_cluster(self, values: np.ndarray | None) -> np.ndarray:
+        """Bins × clusters of users: the sum of a value of each move."""
+        return np.bincount(self._cell, values, (self.size + 1) * CLUSTERS).reshape(-1, CLUSTERS)
 
     def mean(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each bin's mean, and its standard error clustered by user."""
-        sums, n = self._by_cell(values), np.maximum(self.n, 1)
-        mean = sums.sum(axis=1) / n
-        return mean, np.linalg.norm(sums - mean[:, None] * self.cell_counts, axis=1) / n
+        return clustered_mean(self.by_cluster(values), self._cell_counts)
 
     def centred(self, values: np.ndarray) -> np.ndarray:
         """Values less the mean of their bin."""
@@ -93,7 +98,7 @@ def fit_coupled(binned: BinnedMoves) -> Moments:
     if abs(gamma) > 1:
         raise Unsupported(f"The fitted γ of {gamma:.2f} is outside ±1, where the rule is unstable.")
     change -= gamma * pull
-    scores = np.bincount(binned.cluster, free * unexplained(change))
+    scores = binned.by_cluster(free * unexplained(change)).sum(axis=0)
     error = float(np.linalg.norm(scores) / variation)
     return replace(binned.moments(change), gamma=gamma, gamma_error=error)
 

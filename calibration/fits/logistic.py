@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+
+from swaysim.abm.compiling import compiled
 
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-9  # on the squared length of a Newton step, in standard errors
@@ -24,7 +25,7 @@ class Solution:
     loss: np.ndarray
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _derivatives(
     terms: np.ndarray,
     up: np.ndarray,
@@ -103,13 +104,13 @@ def fit_logistic(
         kept = active[better]
         best.coefficients[kept], best.information[kept] = trial[better], hessian[better]
         best.loss[kept], lowest[kept] = loss[better], objective[better]
-        newton = _newton_steps(hessian, gradient)
+        newton = newton_steps(hessian, gradient)
         step[active] = np.where(better[:, None], newton, step[active] / 2)
         active = active[~better | ((newton * gradient).sum(axis=1) > TOLERANCE)]
     return best
 
 
-def _newton_steps(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def newton_steps(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """Hessian⁻¹ gradient, with a ridge that only a singular Hessian feels."""
     ridge = 1e-13 * (1 + hessian.max(axis=(1, 2), keepdims=True)) * np.eye(hessian.shape[1])
     return np.linalg.solve(hessian + ridge, gradient[..., None])[..., 0]
@@ -123,3 +124,8 @@ def sigmoid(field: np.ndarray) -> np.ndarray:
 def log_loss(field: np.ndarray, up: np.ndarray) -> np.ndarray:
     """Each row's log-loss in nats, given H and the outcome."""
     return np.log1p(np.exp(-np.abs(field))) + np.maximum(field, 0) - up * field
+
+
+def flip_chance(spin: np.ndarray, chance_of_up: np.ndarray) -> np.ndarray:
+    """P(s' ≠ s), from P(s' = +1)."""
+    return np.where(spin > 0, 1 - chance_of_up, chance_of_up)

@@ -1,13 +1,15 @@
 """Moves of the continuous opinion from one step to the next, and the bins they start in."""
 
 from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.fits.results import Unsupported
-from swaysim.calibration.fits.transitions import once_per_dataset
 
 MIN_COUNT = 30  # a bin with fewer transitions is not used by itself
 MAX_BINS = 1000
@@ -40,13 +42,21 @@ def moves(dataset: Dataset) -> Moves:
     """The moves of a dataset whose opinions are more than spins."""
     present = ~np.isnan(dataset.x) & (dataset.anchors == 0)
     known = present[:-1] & present[1:]
-    x = dataset.x[:-1][known]
+    x, after = dataset.x[:-1][known], dataset.x[1:][known]
     if len(x) < 2 * MIN_COUNT:
         raise Unsupported(f"D-MODD needs {2 * MIN_COUNT} transitions, and there are {len(x)}.")
     if all(((part == part.min()) | (part == part.max())).all() for part in (thinned(x), x)):
         raise Unsupported("The opinions take two values at most, and D-MODD needs a scale.")
+    if np.array_equal(x, after):
+        raise Unsupported("No opinion ever moves, so there is no drift or diffusion to measure.")
     user = np.broadcast_to(np.arange(dataset.n_users, dtype=np.int32), known.shape)[known]
-    return Moves(known, user, x, dataset.x[1:][known])
+    return Moves(known, user, x, after)
+
+
+def check_width(width: float) -> None:
+    """Refuse a width that no bin can have."""
+    if not (isinstance(width, Real) and 0 < width < np.inf):
+        raise SwaysimError(f"The bin width must be a positive number, not {width!r}.")
 
 
 @dataclass(frozen=True)
@@ -75,8 +85,7 @@ class Grid:
             # Finer bins would leave every other one empty on a scale such as 1 to 7.
             if len(gaps := np.diff(np.unique(thinned(x)))):
                 width = max(width, float(f"{gaps.min():.12g}"))
-        if not 0 < width < np.inf:
-            raise SwaysimError(f"The bin width must be a positive number, not {width:g}.")
+        check_width(width)
         ends = np.array([max(x.min(), low - span / 2), min(x.max(), high + span / 2)])
         if np.ptp(ends) > width * MAX_BINS:
             raise SwaysimError(
@@ -103,6 +112,23 @@ class Grid:
         place += 1e-9 - self.first
         np.clip(place, 0, self.size - 1, out=place)
         return np.fmin(place, self.size, out=place).astype(np.int16)
+
+
+class Bins(NamedTuple):
+    """A grid over a dataset's moves, the bin that each starts in, and how many start in each."""
+
+    grid: Grid
+    start: np.ndarray
+    counts: np.ndarray
+
+
+@once_per_dataset
+def move_bins(dataset: Dataset, width: float | None) -> Bins:
+    """The bins of x that the fit and every analysis share."""
+    x = moves(dataset).x
+    grid = Grid.over(x, width)
+    start = grid.index(x)
+    return Bins(grid, start, np.bincount(start, minlength=grid.size))
 
 
 def pool_thin_bins(counts: np.ndarray) -> np.ndarray:

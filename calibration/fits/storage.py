@@ -5,10 +5,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from swaysim.abm.data.storage import check_format
-from swaysim.abm.files.folders import Location, verify
+from swaysim.abm.files.folders import Location, check_format, verify
 from swaysim.abm.rules.langevin import Resampling
 from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
@@ -31,11 +31,12 @@ def _encode(value: Any) -> Any:
 
 
 def _decode(content: dict[str, Any]) -> Any:
-    if not isinstance(content.get("part"), str) or content["part"] not in _PARTS:
-        return content
     part = _PARTS[content.pop("part")]
-    arrays = [name for name, kind in part.__annotations__.items() if kind is np.ndarray]
-    return part(**content | {name: np.array(content[name]) for name in arrays})
+    readers: dict[Any, Any] = {np.ndarray: np.array, Estimates: _decode}
+    for name, kind in part.__annotations__.items():
+        if kind in readers:
+            content[name] = readers[kind](content[name])
+    return part(**content)
 
 
 def write_fit(fit: Fit, folder: Path) -> None:
@@ -46,8 +47,8 @@ def write_fit(fit: Fit, folder: Path) -> None:
     checks = fit.checks.to_json() if fit.checks else {"real_change": None}
     content = {"format": FORMAT, "swaysim": version("swaysim"), **checks, **own}
     content["models"] = content.pop("models")  # the long part goes last
-    text = json.dumps(content, default=_encode, indent=1, allow_nan=False)
-    (folder / "fit.json").write_text(text, "utf-8")
+    text = json.dumps(content, default=_encode, allow_nan=False)  # its own indenting is slow
+    (folder / "fit.json").write_text(msgspec.json.format(text, indent=1), "utf-8")
     core = {name: getattr(fit, name) for name in ("coefficients", "scores", "drift_diffusion")}
     for name, table in (core | dict(fit.tables)).items():
         write_csv(table, folder / f"{name}.csv")
@@ -59,9 +60,9 @@ def load_fit(path: Location) -> Fit:
     if folder.name == "fit.json" and folder.is_file():
         folder = folder.parent
     verify(folder, "fit", ["fit.json"])
-    text = (folder / "fit.json").read_bytes()
-    check_format(json.loads(text)["format"], FORMAT, folder)
-    content = json.loads(text, object_hook=_decode)
+    content = json.loads((folder / "fit.json").read_bytes())
+    check_format(content["format"], FORMAT, folder)
+    content["models"] = {name: _decode(part) for name, part in content["models"].items()}
     own = {name: content[name] for name in Fit.__annotations__ if name in content}
     own |= {name: tuple(value) for name, value in own.items() if isinstance(value, list)}
     return Fit(**own, checks=Checks.from_json(content) if content["real_change"] else None)

@@ -1,33 +1,18 @@
 """Transitions as counts of distinct rows. Rows repeat heavily, so everything works on counts."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import wraps
 from itertools import accumulate, pairwise
-from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
+from swaysim.abm.metrics import ratio
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits.counting import add_rows, distinct_rows
 from swaysim.calibration.fits.results import Unsupported
 
-Value = TypeVar("Value")
-
-
-def once_per_dataset(compute: Callable[[Dataset], Value]) -> Callable[[Dataset], Value]:
-    """Keep a result for as long as its dataset lives, since many analyses start from it."""
-    results: WeakKeyDictionary[Dataset, Value] = WeakKeyDictionary()
-
-    @wraps(compute)
-    def cached(dataset: Dataset) -> Value:
-        if dataset not in results:
-            results[dataset] = compute(dataset)
-        return results[dataset]
-
-    return cached
+NO_TIES = "No user with a transition has a tie to someone with an opinion."
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +71,16 @@ class Transitions:
         return (self.spin > 0) != (self.up > 0)
 
     @property
+    def flips(self) -> int:
+        """How many transitions are flips."""
+        return round(self.count @ self.flipped)
+
+    @property
+    def flip_rates(self) -> np.ndarray:
+        """KI Eq. 1: the share of users who flip at each step, or NaN where there are none."""
+        return ratio(self.per_step(self.flipped), self.per_step())
+
+    @property
     def spans(self) -> np.ndarray:
         """Steps × 2: each step's first row and the one after its last."""
         offsets = np.searchsorted(self.step, np.arange(self.n_steps + 1))
@@ -95,10 +90,6 @@ class Transitions:
         """Only these rows."""
         names = "step", "spin", "k", "u", "up", "count", "number"
         return replace(self, **{name: getattr(self, name)[mask] for name in names})
-
-    def fitted(self) -> "Transitions":
-        """The rows that fits use: those with k > 0, or all of them where nobody has a tie."""
-        return self.where(self.k > 0) if self.k.any() else self
 
     def k_quantiles(self, levels: np.ndarray) -> np.ndarray:
         """Quantiles of k over the transitions."""
@@ -153,3 +144,18 @@ def transitions(dataset: Dataset) -> Transitions:
     members = Members(user, row, offsets, dataset.n_users, len(k))
     step, number = np.repeat(np.array(steps), sizes), np.arange(len(k))
     return Transitions(step, spin, k, u, up, counts, len(steps), members, number)
+
+
+@once_per_dataset
+def fitted_transitions(dataset: Dataset) -> Transitions:
+    """The rows that fits use: those with k > 0, or all of them where nobody has a tie."""
+    rows = transitions(dataset)
+    return rows.where(rows.k > 0) if rows.k.any() else rows
+
+
+def tied_transitions(dataset: Dataset) -> Transitions:
+    """The rows with k > 0."""
+    rows = fitted_transitions(dataset)
+    if not rows.k.any():
+        raise Unsupported(NO_TIES)
+    return rows

@@ -9,7 +9,8 @@ from sklearn.metrics import log_loss
 
 from swaysim import SwaysimError, fit_rules, import_log, synth
 from swaysim.checks import forecast, run_checks, score_forecasts
-from swaysim.viz.checks.sections import check_sections
+from swaysim.viz.calibration.report import CHECKS
+from swaysim.viz.calibration.results import Results
 
 
 def assert_same(one, other):
@@ -89,10 +90,11 @@ def test_any_small_panel_gives_finite_checks_or_reasons(
     x[2:][rng.random((steps - 2, users)) < missing] = np.nan
     x[3:4] = np.nan
     dataset = make_dataset(x, 0.2)
-    checks = run_checks(dataset, fit_rules(dataset))
+    checks = run_checks(dataset, fit := fit_rules(dataset))
+    fit = replace(fit, checks=checks, tables=checks.tables, left_out=checks.left_out)
     if "forecast_scores" not in checks.left_out:
         assert np.isfinite(checks.tables["forecast_scores"].log_loss).all()
-    for section in check_sections(checks, dataset):
+    for section in (Results(dataset, fit).section(*entry) for entry in CHECKS):
         assert section.parts or section.left_out
         texts = [getattr(part, "reading", part) for part in section.parts]
         assert not any("nan" in text for text in texts if isinstance(text, str))

@@ -13,7 +13,7 @@ from swaysim.abm.engine.world import World
 from swaysim.calibration.checks.correction import correct
 from swaysim.calibration.checks.lags import lasting_rate, slope_lags
 from swaysim.calibration.checks.verdict import judge
-from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.transitions import fitted_transitions
 from swaysim.calibration.synthetic.generator import generate
 from swaysim.checks import (
     Checks,
@@ -151,7 +151,7 @@ def test_a_large_log_is_read_in_fewer_windows_to_the_same_end(changing, monkeypa
 
 @pytest.mark.parametrize("name", ["M0", "M1", "M2", "M4", "M5"])
 def test_a_corrected_rule_keeps_only_the_lasting_share_of_flips(changing, name):
-    rows, change = transitions(changing.dataset).fitted(), changing.checks.real_change
+    rows, change = fitted_transitions(changing.dataset), changing.checks.real_change
     plain = changing.fit.model(name).rule(pooled=True)
     corrected = changing.checks.corrections[name].apply(plain)
     before, after = (
@@ -167,7 +167,7 @@ def test_a_corrected_rule_keeps_only_the_lasting_share_of_flips(changing, name):
 def test_a_correction_never_loosens_a_rule(changing):
     change = RealChange("real", "", False, 0.02, 0.01, 0.03, observed_flip_rate=0.01)
     plain = changing.fit.model("M4").rule(pooled=True)
-    correction = correct(plain, transitions(changing.dataset).fitted(), change)
+    correction = correct(plain, fitted_transitions(changing.dataset), change)
     assert correction.apply(plain).values() == plain.values()
 
 

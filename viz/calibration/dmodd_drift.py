@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from swaysim.calibration.analyses.findings import listed, wells
-from swaysim.calibration.analyses.intervals import Z
+from swaysim.calibration.analyses.findings import wells
+from swaysim.calibration.fits.uncertainty import Z
+from swaysim.calibration.wording import listed
 from swaysim.viz.calibration.ising_data import interval
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import (

@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 
-from swaysim.calibration.analyses.findings import listed, memory
+from swaysim.calibration.analyses.findings import memory
+from swaysim.calibration.wording import listed
 from swaysim.viz.calibration.dmodd_drift import VARIANT_COLOURS, VARIANT_LABELS
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import CAMP_COLOURS, band

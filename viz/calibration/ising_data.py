@@ -1,11 +1,12 @@
 """The sections on the data itself: KI section II."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swaysim.calibration.analyses.findings import listed, percent
+from swaysim.calibration.wording import counted, listed, percent
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, label_time, log_x, observed, over_time
 from swaysim.viz.report.section import Plot, Table
@@ -27,8 +28,10 @@ def interval(row: pd.Series, column: str, form: str = "{:.2f}") -> str:
     return f"{value}\xa0[{low},\xa0{high}]"
 
 
-def _ends(values: pd.Series) -> tuple[float, float]:
-    return values.dropna().iloc[0], values.dropna().iloc[-1]
+def _course(name: str, values: pd.Series, text: Callable[[float], str]) -> str:
+    texts = list(map(text, values.dropna()))
+    course = f"goes from {texts[0]} to {texts[-1]}" if len(set(texts)) > 1 else f"is {texts[0]}"
+    return f"the {name} {course}"
 
 
 def over_time_section(results: Results) -> Parts:
@@ -46,18 +49,18 @@ def over_time_section(results: Results) -> Parts:
         partial(panel, opinions[["step", "magnetization"]], "magnetization", "Magnetization"),
     ]
     changes = [
-        "the flip rate goes from {} to {}".format(*map(percent, _ends(opinions.flip_rate))),
-        "the magnetization from {:.2f} to {:.2f}".format(*_ends(opinions.magnetization)),
+        _course("flip rate", opinions.flip_rate, percent),
+        _course("magnetization", opinions.magnetization, "{:z.2f}".format),
     ]
     if "network_observables" in results:
         network = results["network_observables"]
         panels[:0] = [partial(panel, network, *named) for named in OBSERVABLE_LABELS.items()]
-        changes.append("the mean degree from {:.3g} to {:.3g}".format(*_ends(network.mean_degree)))
+        changes.append(_course("mean degree", network.mean_degree, "{:.3g}".format))
         sampled = network.pivots[network.pivots < network.nodes]
-        estimate = f" Betweenness is estimated from {sampled.min()} or more pivots." * len(
-            sampled[:1]
+        estimate = f" Betweenness is estimated from {sampled.min()} or more pivots."
+        yield "The network's measures are over the users who have a tie at each step." + (
+            estimate if len(sampled) else ""
         )
-        yield f"The network's measures are over the users who have a tie at each step.{estimate}"
     else:
         yield results.omitted("The network", "network_observables")
     yield Plot("observables", f"From the first step to the last, {listed(changes)}.", panels)
@@ -71,8 +74,8 @@ def turnover_section(results: Results) -> Parts:
     yield (
         f"Period 1 has the steps that start from {first['first'].iloc[0]} to "
         f"{first['last'].iloc[0]}, and period 2 those from {second['first'].iloc[0]} to "
-        f"{second['last'].iloc[0]}. In period 2, {users['persistent']:,} users persist from "
-        f"period 1, and {users['newcomers']:,} are newcomers."
+        f"{second['last'].iloc[0]}. Period 2 has {counted(users['persistent'], 'user')} from "
+        f"period 1, and {counted(users['newcomers'], 'newcomer')}."
     )
     shown = table[["period", "group", "camp", "users", "mean_degree", "flips"]]
     rates = table.apply(interval, axis=1, args=("flip_rate", "{:.2%}"))
@@ -122,9 +125,11 @@ def network_section(results: Results) -> Parts:
         as_percent(axes)
 
     clear = [OBSERVABLE_LABELS[name].lower() for name in clear_correlations(table).observable]
-    verdict = f"is clearly related to {listed(clear)}" if clear else "is clearly related to none"
-    reading = f"Allowing for how alike neighbouring steps are, the flip rate {verdict}"
-    yield Plot("flips_against_network", f"{reading}{'' if clear else ' of these'}.", [panel])
+    reading = (
+        "Allowing for how alike neighbouring steps are, the flip rate is clearly related to "
+        f"{listed(clear or ['none of these'])}."
+    )
+    yield Plot("flips_against_network", reading, [panel])
     shown = {
         "observable": table.observable.map(OBSERVABLE_LABELS),
         "Spearman's ρ": table.apply(interval, axis=1, args=("correlation",)),

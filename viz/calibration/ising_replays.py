@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
+from swaysim.calibration.wording import listed
 from swaysim.viz.calibration.ising_data import draw_observed_flips
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import label_time, observed, over_time, zero_line
@@ -32,11 +33,9 @@ def _response_plot(results: Results) -> Plot:
         _draw_rules(axes, results, table, source, "u", "p_up")
         axes.set(xlabel="Local field u", ylabel="P(next spin = +1)")
 
-    low, high = data.iloc[0], data.iloc[-1]
-    reading = (
-        f"In the data, the chance of a positive next spin goes from {low.p_up:.2f} at u = "
-        f"{low.u:.1f} to {high.p_up:.2f} at u = {high.u:.1f}. That of a negative spin is the rest."
-    )
+    ends = data.iloc[[0, -1]].drop_duplicates("u").itertuples()
+    chances = listed(f"{end.p_up:.2f} at u = {end.u:z.1f}" for end in ends)
+    reading = f"In the data, the chance of a positive next spin is {chances}."
     return Plot("response_curves", reading, [partial(panel, source) for source in _SOURCES])
 
 

@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swaysim.abm.rules.base import RULES
-from swaysim.calibration.analyses.findings import listed, ranking, symbol
-from swaysim.calibration.analyses.intervals import Z
+from swaysim.calibration.analyses.ising.losses import ranking
 from swaysim.calibration.fits.results import FEW_FLIPS
+from swaysim.calibration.fits.uncertainty import Z
+from swaysim.calibration.wording import counted, listed, symbol
 from swaysim.viz.calibration.ising_data import OBSERVABLE_LABELS, clear_correlations, interval
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import label_time, over_time, zero_line
@@ -44,6 +45,15 @@ def _role(results: Results, model: str, parameter: str) -> str:
     return {"h": field, "lambda": persistence}.get(parameter.partition("_")[0], other)
 
 
+def _text(estimates: pd.DataFrame) -> str:
+    """One rule's estimates with their errors, which a line break cannot part, and any flag."""
+    values = ", ".join(
+        f"{symbol(row.parameter)}\xa0=\xa0{row.estimate:z.3f}\xa0({row.std_error:.3f})"
+        for row in estimates.itertuples()
+    )
+    return "; ".join(filter(None, [values, estimates.flag.iloc[0]]))
+
+
 def coefficient_section(results: Results) -> Parts:
     """Fig. 4, and the pooled estimates."""
     table, colours, timeline = results.fit.coefficients, results.drawn, results.dataset.timeline
@@ -67,10 +77,10 @@ def coefficient_section(results: Results) -> Parts:
     flags = results.fit.heat_baths[results.best].steps.flag
     shrunk, fitted = np.isin(flags, ["few flips", "separated"]).sum(), (flags != "no data").sum()
     reading = "Each step's estimate, with a 95% band. " + (
-        f"For {results.best}, {shrunk} of the {fitted} steps have under {FEW_FLIPS} flips or are "
-        "separated, and are shrunk toward the pooled fit."
+        f"For {results.best}, it is shrunk toward the pooled fit at {shrunk} of "
+        f"{counted(fitted, 'step')}, for having under {FEW_FLIPS} flips or being separated."
         if shrunk
-        else f"For {results.best}, all {fitted} steps have enough flips to be fitted by themselves."
+        else f"For {results.best}, every step has enough flips to be fitted by itself."
     )
     yield Plot(
         "coefficients",
@@ -80,17 +90,7 @@ def coefficient_section(results: Results) -> Parts:
     )
 
     rows = [
-        {
-            "model": model,
-            "rule": RULES[model].summary.rpartition(": ")[2],
-            "estimates": ", ".join(
-                f"{symbol(row.parameter)} = {row.estimate:.3f} ({row.std_error:.3f})".replace(
-                    " ", "\xa0"
-                )
-                for row in part.itertuples()
-            )
-            + "".join(f"; {flag}" for flag in part.flag.unique() if flag),
-        }
+        {"model": model, "rule": RULES[model].summary.rpartition(": ")[2], "estimates": _text(part)}
         for model, part in table[table.step == "all"].groupby("model", sort=False)
     ]
     yield Table("Pooled estimates, with standard errors clustered by user.", pd.DataFrame(rows))
@@ -117,7 +117,8 @@ def topology_section(results: Results) -> Parts:
         wide = cells.groupby(["model", "quantity", "observable"], sort=False).r.first()
         wide = wide.unstack(sort=False).rename(columns=OBSERVABLE_LABELS).reset_index()
         clear = len(clear_correlations(table))
-        yield Table(f"{what}: {clear} of the {len(table)} intervals exclude 0.", wide)
+        caption = f"{what}: 0 lies outside {clear} of the {counted(len(table), 'interval')}."
+        yield Table(f"{caption} Chance alone gives up to one in twenty.", wide)
 
 
 def drift_section(results: Results) -> Parts:
@@ -146,6 +147,8 @@ def drift_section(results: Results) -> Parts:
         axes.set(xlabel="Magnetization m", ylabel="Drift of m", title="If everyone heard everyone")
 
     rests = curves.magnetization[(curves.model == best) & curves.stable].map("{:z.1f}".format)
-    fate = f"settle near m = {' or '.join(rests)}" if len(rests) else "stay as it is"
-    reading = f"Under {best}, a population in which everyone heard everyone would {fate}."
+    reading = (
+        f"Under the pooled {best}, a population in which everyone heard everyone would settle near "
+        f"m = {' or '.join(rests)}. That is a property of the rule, and was not observed."
+    )
     yield Plot("implied_drift", reading, [by_field, mean_field])

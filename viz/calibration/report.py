@@ -4,19 +4,27 @@ from pathlib import Path
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.wording import counted
 from swaysim.viz.calibration import (
+    change,
     dmodd_drift,
     dmodd_kernels,
+    forecasts,
     ising_data,
     ising_replays,
     ising_rules,
 )
 from swaysim.viz.calibration.results import Results
-from swaysim.viz.checks.sections import check_sections
 from swaysim.viz.report.page import write_page
 
 # A section's title, the analysis that it needs, and what writes it.
-_SECTIONS = (
+CHECKS = (
+    ("Is the change real?", "lag_curve", change.change_section),
+    ("Rules that allow for noise", "corrected_coefficients", change.correction_section),
+    ("Do ties follow opinions?", "tie_following", change.following_section),
+    ("Forecasts", "forecast_scores", forecasts.forecast_section),
+)
+PAPERS = (
     ("Which rule predicts best (KI Table 2)", "model_comparison", ising_rules.loss_section),
     ("Coefficients (KI Fig. 4)", "coefficients", ising_rules.coefficient_section),
     ("The data over time (KI Fig. 1)", "opinion_observables", ising_data.over_time_section),
@@ -41,14 +49,13 @@ _SECTIONS = (
 def write_report(dataset: Dataset, fit: Fit, folder: Path) -> None:
     """Write `report.html` and `figures/` for a fit that `calibrate` has just made."""
     results = Results(dataset, fit)
-    sections = check_sections(fit.checks, dataset) if fit.checks else []
-    sections += [results.section(*entry) for entry in _SECTIONS]
+    sections = [results.section(*entry) for entry in CHECKS + PAPERS]
     stances = dataset.provenance.get("stances") or {}
     camps = "".join(f"The {camp} camp is “{stance}”. " for camp, stance in stances.items())
     about = (
-        f"{dataset.n_users:,} users over {dataset.n_steps} steps, which start from {fit.times[0]} "
-        f"to {fit.times[-1]}. {camps}KI is the kinetic Ising paper and DM the D-MODD paper, whose "
-        "analyses are redone here on this dataset. Each table is also a CSV file beside this page, "
-        "and each figure is in figures/ as SVG and PNG."
+        f"{counted(dataset.n_users, 'user')} over {dataset.n_steps} steps, which start from "
+        f"{fit.times[0]} to {fit.times[-1]}. {camps}KI is the kinetic Ising paper and DM the "
+        "D-MODD paper, whose analyses are redone here on this dataset. Each table is also a CSV "
+        "file beside this page, and each figure is in figures/ as SVG and PNG."
     )
     write_page(folder, "Calibration report", fit.notices, fit.findings, about, sections)

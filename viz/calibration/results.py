@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.calibration.analyses.findings import BUILT_IN, ranking
+from swaysim.calibration.analyses.findings import BUILT_IN, leading_rule
+from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
 from swaysim.viz.report.marks import rule_colours
 from swaysim.viz.report.section import Plot, Section, Table
@@ -17,7 +19,7 @@ ALWAYS_DRAWN = ("M0", "M1", "M2", "M3", "M4")
 
 @dataclass(frozen=True)
 class Results:
-    """A dataset and its fit. `results["name"]` is the table of an analysis."""
+    """A dataset and its fresh calibration. `results["name"]` is the table of an analysis."""
 
     dataset: Dataset
     fit: Fit
@@ -29,13 +31,17 @@ class Results:
         return name in self.fit.tables
 
     @property
-    def best(self) -> str:
-        """The heat-bath rule with the lowest held-out loss."""
-        if "model_comparison" in self:
-            return ranking(self["model_comparison"]).index[0]
-        return next(iter(self.fit.heat_baths))
+    def checks(self) -> Checks:
+        """The fit's checks."""
+        assert self.fit.checks is not None
+        return self.fit.checks
 
-    @property
+    @cached_property
+    def best(self) -> str:
+        """The heat-bath rule that the findings describe."""
+        return leading_rule(self.fit)
+
+    @cached_property
     def drawn(self) -> dict[str, str]:
         """The rules that figures show, with colours: M0 to M4, the best, and the user's own."""
         wanted = (*ALWAYS_DRAWN, self.best)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.analyses.robustness import Robustness
+from swaysim.calibration.fits.uncertainty import Z
 from swaysim.viz.calibration.results import Parts
 from swaysim.viz.report.marks import as_percent, zero_line
 from swaysim.viz.report.page import write_page

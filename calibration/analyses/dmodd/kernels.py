@@ -7,13 +7,13 @@ import pandas as pd
 from scipy.special import ndtr
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
 from swaysim.abm.metrics import ratio
 from swaysim.abm.rules.langevin import Langevin
 from swaysim.calibration.analyses.dmodd.potential import fitted_moments
 from swaysim.calibration.analyses.frames import stacked
+from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.moves import Grid, moves, nearest_usable, pool_thin_bins, thinned
+from swaysim.calibration.fits.moves import move_bins, moves, nearest_usable, pool_thin_bins, thinned
 from swaysim.calibration.fits.results import Unsupported
 
 MAX_STATES = 200
@@ -25,16 +25,14 @@ class States:
 
     def __init__(self, dataset: Dataset, bin_width: float | None = None) -> None:
         self.dataset, self.moves = dataset, moves(dataset)
-        self.grid = Grid.over(self.moves.x, bin_width)
-        index = self.grid.index(self.moves.x)
-        counts = np.bincount(index, minlength=self.grid.size)
+        self.grid, start, counts = move_bins(dataset, bin_width)
         state = nearest_usable(pool_thin_bins(counts))
         self.size = int(state[-1]) + 1
         if self.size > MAX_STATES:
             raise Unsupported(f"A kernel has {MAX_STATES} states at most. Choose wider bins.")
         self._of_bin = np.append(state, self.size).astype(np.uint8)
         self.edges = self.grid.edges[np.searchsorted(state, np.arange(self.size + 1))]
-        totals = np.bincount(index, self.moves.x, self.grid.size)
+        totals = np.bincount(start, self.moves.x, self.grid.size)
         self.x = np.bincount(state, totals) / np.bincount(state, counts)
 
     def of(self, x: np.ndarray) -> np.ndarray:
@@ -81,9 +79,8 @@ def transition_kernel(
 
     `x` and `next_x` are the states' mean opinions, and `left` and `right` bound the state of `x`.
     """
-    if not 1 <= lag < dataset.n_steps:
-        raise SwaysimError(f"The lag must lie between 1 and {dataset.n_steps - 1}, not {lag}.")
     states = States(dataset, bin_width)
+    check_whole("lag", lag, 1, dataset.n_steps - 1)
     counts = states.counts(lag)
     return _long(states, stochastic(counts), n=counts)
 

@@ -4,13 +4,13 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
+from swaysim.abm.compiling import compiled
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.engine.world import World
-from swaysim.abm.errors import SwaysimError
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.dmodd.kernels import States, stochastic
+from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.langevin import BinnedMoves, fit_resampling
 from swaysim.calibration.fits.moves import MAX_BINS
 from swaysim.calibration.fits.results import Unsupported
@@ -23,7 +23,7 @@ REFERENCE_WORK = 4_000_000  # simulated transitions, within those bounds
 SPREADS, MARGIN = 3.0, 0.25  # a pass is within this many spreads and this share of the reference
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_paths(paths: np.ndarray, size: int, links: np.ndarray, ends: np.ndarray) -> None:
     """Count the unbroken runs in users × steps of states, where `size` means unknown.
 
@@ -44,6 +44,11 @@ def _count_paths(paths: np.ndarray, size: int, links: np.ndarray, ends: np.ndarr
             start = stop + 1
 
 
+def markov_prediction(steps: list[np.ndarray]) -> np.ndarray:
+    """P_CK: the product of one-step kernels, from the counts of each step along a path."""
+    return reduce(np.matmul, map(stochastic, steps))
+
+
 def path_kernels(paths: np.ndarray, size: int, max_lag: int) -> tuple[np.ndarray, np.ndarray]:
     """For lags 1 and up: the counts from a path's start to its end, and the predicted kernel.
 
@@ -54,7 +59,7 @@ def path_kernels(paths: np.ndarray, size: int, max_lag: int) -> tuple[np.ndarray
     _count_paths(np.ascontiguousarray(paths.T), size, links, ends)
     at_least = links[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1]
     products = [
-        reduce(np.matmul, (stochastic(at_least[place, lag - place]) for place in range(lag + 1)))
+        markov_prediction([at_least[place, lag - place] for place in range(lag + 1)])
         for lag in range(max_lag)
     ]
     return ends, np.array(products)
@@ -90,8 +95,7 @@ def chapman_kolmogorov(
     A lag `passes` if the distance is within `limit`: three standard deviations and a quarter
     above the reference.
     """
-    if not 2 <= max_lag <= 2 * MAX_LAG:
-        raise SwaysimError(f"The longest lag must lie between 2 and {2 * MAX_LAG}, not {max_lag}.")
+    check_whole("longest lag", max_lag, 2, 2 * MAX_LAG)
     states = States(dataset, bin_width)
     paths = states.paths()
     ends, predicted = path_kernels(paths, states.size, max_lag)

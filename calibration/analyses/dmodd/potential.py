@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import chdtri
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.calibration.analyses.intervals import Z
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.moves import Grid, moves
+from swaysim.calibration.fits.moves import move_bins
 from swaysim.calibration.fits.results import Moments, Unsupported
+from swaysim.calibration.fits.uncertainty import Z
 
 POINTS = 241
 BAND_DRAWS = 200
@@ -21,8 +21,8 @@ POOR_FIT = 0.001  # the p-value of χ² under which a parabola does not describe
 
 def fitted_moments(fit: Fit) -> Moments:
     """A fit's A(x) and D(x)."""
-    if isinstance(moments := fit.models.get("dmodd"), Moments):
-        return moments
+    if fit.moments:
+        return fit.moments
     raise Unsupported(fit.left_out.get("dmodd", "Rule dmodd was not fitted."))
 
 
@@ -93,6 +93,7 @@ def fixed_points(fit: Fit) -> pd.DataFrame:
             significant[middle] = True
             if in_data[middle] and (refined := _refined(moments, first, last)):
                 x[middle], error[middle], slope[middle] = refined
+    x[np.abs(x) < 1e-3 * nudge] = 0  # and not a rounding error, such as 1e-17
     columns = {
         "x": x,
         "low": x - Z * error,
@@ -126,13 +127,10 @@ def stationary_density(dataset: Dataset, fit: Fit, bin_width: float | None = Non
 
     `shared` is the mass that the two have in common. It adds up to 1 if they agree.
     """
-    moments, x = fitted_moments(fit), moves(dataset).x
-    grid = Grid.over(x, bin_width)
-    cells = (
-        grid.edges[0] + (np.arange(grid.size * CELLS_PER_BIN) + 0.5) * grid.width / CELLS_PER_BIN
-    )
-    model = np.exp(-_potential(moments, cells)).reshape(grid.size, -1).sum(axis=1)
-    counts = {"observed": np.bincount(grid.index(x), minlength=grid.size), "stationary": model}
+    moments, (grid, _, observed) = fitted_moments(fit), move_bins(dataset, bin_width)
+    middles = (np.arange(grid.size * CELLS_PER_BIN) + 0.5) * grid.width / CELLS_PER_BIN
+    weights = np.exp(-_potential(moments, grid.edges[0] + middles))
+    counts = {"observed": observed, "stationary": weights.reshape(grid.size, -1).sum(axis=1)}
     densities = {name: mass / mass.sum() / grid.width for name, mass in counts.items()}
     shared = np.minimum(*densities.values()) * grid.width
     return pd.DataFrame({"x": grid.centres, "width": grid.width, **densities, "shared": shared})

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.frames import CAMPS, stacked
 from swaysim.calibration.fits.moves import moves
 from swaysim.calibration.fits.results import Unsupported
@@ -20,16 +21,17 @@ def volatility(dataset: Dataset, min_steps: int = MIN_STEPS) -> pd.DataFrame:
     """
     moves(dataset)  # refuses opinions that are only spins
     steps, total, squares = np.zeros((3, dataset.n_users))
+    top = np.fmax.reduce(dataset.x)  # sums are taken from here, so a still user gets exactly 0
     for x in dataset.x:
-        steps += (known := ~np.isnan(x))
-        np.add(total, x, out=total, where=known)
-    mean = total / np.maximum(steps, 1)
-    for x in dataset.x:
-        squares += np.fmax((x - mean) ** 2, 0)
+        below = np.fmax(top - x, 0)  # 0 where x is unknown
+        steps += ~np.isnan(x)
+        total += below
+        squares += below**2
     who = np.flatnonzero((steps >= max(min_steps, 2)) & (dataset.anchors == 0))
     if not len(who):
         raise Unsupported(f"No user, anchors aside, has an opinion at {min_steps} steps.")
-    sigma = np.sqrt(squares[who] / (steps[who] - 1))
+    mean = top - ratio(total, steps)
+    sigma = np.sqrt((squares[who] - total[who] ** 2 / steps[who]) / (steps[who] - 1))
     order = np.lexsort((-steps[who], sigma))
     who = who[order]
     names = {"user": dataset.users, "handle": dataset.handles}

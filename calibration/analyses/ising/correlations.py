@@ -1,6 +1,6 @@
 """KI Fig. 3, Table 3 and Table 4: flips, persistence and β against the network's shape."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,10 @@ from swaysim.calibration.analyses.ising.observables import (
     network_observables,
     opinion_observables,
 )
-from swaysim.calibration.analyses.ising.responses import fields, heat_bath_rules
+from swaysim.calibration.analyses.ising.rules import fields, heat_bath_rules
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.results import Unsupported
-from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.transitions import fitted_transitions, transitions
 
 # The paper reads persistence off the intercepts of the two rules that have no term for it.
 INTERCEPTS = {"M1": ["h"], "M2": ["h_plus", "h_minus"]}
@@ -26,16 +26,17 @@ Series = tuple[dict[str, str], np.ndarray]
 
 
 def _correlate(
-    series: Iterator[Series], dataset: Dataset, network: pd.DataFrame | None, ranks: bool = False
+    series: Iterable[Series], dataset: Dataset, network: pd.DataFrame | None, ranks: bool = False
 ) -> pd.DataFrame:
     """Each series, which has a value for each step with a successor, against each observable."""
     network = network_observables(dataset) if network is None else network
-    shapes = network.set_index("step").reindex(range(dataset.n_steps - 1))
+    by_step = network.set_index("step").reindex(range(dataset.n_steps - 1))
+    observables = {name: by_step[name].to_numpy(float) for name in OBSERVABLES}
     rows = [
         {**labels, "observable": name, **result}
         for labels, values in series
-        for name in OBSERVABLES
-        if (result := correlation(values, shapes[name].to_numpy(float), ranks))
+        for name, observable in observables.items()
+        if (result := correlation(values, observable, ranks))
     ]
     if not rows:
         raise Unsupported(
@@ -50,9 +51,7 @@ def flip_correlations(dataset: Dataset, network: pd.DataFrame | None = None) -> 
 
     Pass the table of `network_observables` as `network` if you have it already.
     """
-    rows = transitions(dataset)
-    rate = ratio(rows.per_step(rows.flipped), rows.per_step())
-    return _correlate(iter([({}, rate)]), dataset, network, ranks=True)
+    return _correlate([({}, transitions(dataset).flip_rates)], dataset, network, ranks=True)
 
 
 def standardised_observables(dataset: Dataset, network: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -68,7 +67,7 @@ def standardised_observables(dataset: Dataset, network: pd.DataFrame | None = No
 
 
 def _persistences(dataset: Dataset, fit: Fit) -> Iterator[Series]:
-    rows = transitions(dataset).fitted()
+    rows = fitted_transitions(dataset)
     n = rows.per_step()
     for name, rule in heat_bath_rules(dataset, fit).items():
         for parameter in INTERCEPTS.get(name, []):
@@ -92,7 +91,7 @@ def coupling_correlations(
     dataset: Dataset, fit: Fit, network: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Table 4: Pearson's r of each coefficient of u with each network observable."""
-    seen = transitions(dataset).fitted().per_step() > 0
+    seen = fitted_transitions(dataset).per_step() > 0
     series = (
         ({"model": name, "quantity": parameter}, np.where(seen, values, np.nan))
         for name, rule in heat_bath_rules(dataset, fit).items()

@@ -4,14 +4,10 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.calibration.analyses.ising.responses import (
-    bin_means,
-    field_bin,
-    fields,
-    heat_bath_rules,
-    tied_transitions,
-)
+from swaysim.calibration.analyses.ising.responses import bin_means, field_bin
+from swaysim.calibration.analyses.ising.rules import fields, heat_bath_rules
 from swaysim.calibration.fits.fit import Fit
+from swaysim.calibration.fits.transitions import tied_transitions
 
 
 def expected_spin(field: np.ndarray) -> np.ndarray:
@@ -62,7 +58,8 @@ def mean_field_drift(dataset: Dataset, fit: Fit) -> pd.DataFrame:
         for spin in (np.ones_like(k), -np.ones_like(k)):
             share = (1 + spin * u) / 2
             drift += (share * spin_drift(spin, rule.effective_field(spin, k, u))).mean(axis=1)
-        stable = np.append((drift[:-1] > 0) & (drift[1:] <= 0), False)
+        rising = np.r_[True, drift[1:-1] > 0, False]  # m cannot leave ±1, even where tanh rounds
+        stable = np.append(rising[:-1] & ~rising[1:], False)
         columns = {"magnetization": m, "drift": drift, "stable": stable}
         parts.append(pd.DataFrame({"model": name, **columns}))
     return pd.concat(parts, ignore_index=True)

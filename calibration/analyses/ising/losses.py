@@ -7,14 +7,15 @@ import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.threads import thread_map
-from swaysim.calibration.analyses.intervals import Z
-from swaysim.calibration.analyses.ising.responses import heat_bath_rules
+from swaysim.calibration.analyses.ising.rules import heat_bath_rules
+from swaysim.calibration.fits.coefficients import Terms, fit_pooled, fit_steps
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.fitting import one_blas_thread
-from swaysim.calibration.fits.heat_bath import Terms, fit_pooled, fit_shapes, fit_steps
 from swaysim.calibration.fits.logistic import log_loss
 from swaysim.calibration.fits.results import HeatBathFit, Unsupported
-from swaysim.calibration.fits.transitions import Transitions, transitions
+from swaysim.calibration.fits.shapes import fit_shapes
+from swaysim.calibration.fits.transitions import Transitions, fitted_transitions
+from swaysim.calibration.fits.uncertainty import Z, clustered_mean
 
 FOLDS = 5
 
@@ -41,7 +42,7 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
     figure: the in-sample loss with each step, and not each transition, counted equally.
     `level_with_best` marks the rules whose held-out loss is within sampling error of the lowest.
     """
-    names, rows = list(heat_bath_rules(dataset, fit)), transitions(dataset).fitted()
+    names, rows = list(heat_bath_rules(dataset, fit)), fitted_transitions(dataset)
     trials = rows.per_user(np.ones_like(rows.count))
     users = np.flatnonzero(trials)
     if len(users) < FOLDS:
@@ -59,8 +60,8 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
 
     def lead(better: np.ndarray, worse: np.ndarray) -> tuple[float, float]:
         """The mean difference in loss, and half its interval."""
-        mean = (worse - better).sum() / n
-        return mean, Z * float(np.linalg.norm(worse - better - mean * trials[users])) / n
+        mean, error = clustered_mean(worse - better, trials[users])
+        return float(mean), Z * float(error)
 
     table = []
     for column, kind in enumerate(("per step", "pooled")):
@@ -82,3 +83,8 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
                 row |= {"gain": gain, "low": gain - half, "high": gain + half}
             table.append(row)
     return pd.DataFrame(table)
+
+
+def ranking(comparison: pd.DataFrame) -> pd.DataFrame:
+    """The per-step fits of `model_comparison` by model, the lowest held-out loss first."""
+    return comparison[comparison.fit == "per step"].set_index("model").sort_values("held_out")

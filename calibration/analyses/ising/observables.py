@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
 from swaysim.abm.metrics import ratio
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.frames import by_step
 from swaysim.calibration.analyses.intervals import wilson
 from swaysim.calibration.analyses.ising.topology import Topology
+from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import transitions
 
@@ -36,21 +36,19 @@ def network_observables(dataset: Dataset, pivots: int | None = None, seed: int =
             more nodes than that. By default 32, and more on a small graph.
         seed: Chooses the pivots. They stay the same from step to step while they have a tie.
     """
-    if pivots is not None and pivots < 1:
-        raise SwaysimError(f"Betweenness needs at least 1 pivot, not {pivots}.")
+    if pivots is not None:
+        check_whole("number of pivots", pivots, 1)
     steps = np.flatnonzero(np.diff(dataset.network.offsets))
     if not len(steps):
         raise Unsupported("The dataset has no ties.")
-    order = np.random.default_rng(seed).permutation(dataset.n_users)
+    turn = np.argsort(np.random.default_rng(seed).permutation(dataset.n_users))  # to be a pivot
 
     def measure(step: int) -> tuple[float, ...]:
-        graph = undirected(dataset, step)
-        topology = Topology(graph)
-        count = pivots or max(MIN_PIVOTS, PIVOT_WORK // topology.size)
-        chosen = order[topology.ties[order] > 0][:count]
-        degree = graph.sum(axis=1)[topology.ties > 0]
+        topology = Topology(undirected(dataset, step))
+        size, degree = len(topology.users), topology.graph.sum(axis=1)
+        chosen = np.argsort(turn[topology.users])[: pivots or max(MIN_PIVOTS, PIVOT_WORK // size)]
         shape = topology.mean_betweenness(chosen), topology.mean_clustering()
-        return topology.size, graph.nnz // 2, degree.mean(), degree.var(), *shape, len(chosen)
+        return size, topology.graph.nnz // 2, degree.mean(), degree.var(), *shape, len(chosen)
 
     columns = ["nodes", "ties", *OBSERVABLES, "pivots"]
     measured = pd.DataFrame(thread_map(measure, steps.tolist()), columns=columns)
@@ -70,7 +68,7 @@ def opinion_observables(dataset: Dataset) -> pd.DataFrame:
     """
     rows, spins = transitions(dataset), dataset.spins
     n, flips = (np.append(rows.per_step(value), 0).astype(int) for value in (1.0, rows.flipped))
-    rate, magnetization = ratio(flips, n), mean_spin(spins)
+    rate, magnetization = np.append(rows.flip_rates, np.nan), mean_spin(spins)
     low, high = wilson(rate, n)
     staying = np.abs(spins[:-1] * spins[1:])
     before, after = (

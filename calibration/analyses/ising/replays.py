@@ -8,7 +8,6 @@ import pandas as pd
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.engine.words import to_mask
 from swaysim.abm.engine.world import World, batches
-from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
 from swaysim.abm.metrics import magnetization
 from swaysim.abm.rules.base import Rule
@@ -22,12 +21,12 @@ from swaysim.calibration.analyses.ising.responses import (
     degree_bin,
     field_bin,
     flips_by_degree,
-    heat_bath_rules,
     response_curves,
-    tied_transitions,
 )
+from swaysim.calibration.analyses.ising.rules import heat_bath_rules
+from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.transitions import transitions
+from swaysim.calibration.fits.transitions import tied_transitions, transitions
 
 ENOUGH = 1_000_000  # simulated transitions for a response curve
 
@@ -51,23 +50,26 @@ class Replays:
 
 
 def _replay(dataset: Dataset, rule: Rule, replicates: int, seed: int) -> list[pd.DataFrame]:
-    """One rule's magnetization, flips by degree and response curve."""
+    """One rule's magnetization, flips by degree and response curve.
+
+    A replay has the data's users and ties, so a user's k is that of its row in the data.
+    """
     rows = transitions(dataset)
-    lanes = 1 + ENOUGH // int(rows.count.sum())
     paths, flips, response = [], np.zeros(len(rows.k)), np.zeros((3, FIELD_BINS))
     for first, count in batches(replicates):
         world = World(dataset, rule, seed, count, first=first)
-        path = [magnetization(world.view())]
+        path, lanes = [magnetization(world.view())], min(count, 1 + ENOUGH // len(rows.members.row))
         for step in range(rows.n_steps):
             users, row = rows.members.at(step)
-            tied = users[rows.k[row] > 0]
-            before, u = world.up[users], world.view().u[tied, :lanes].ravel()
+            k, before = rows.k[row], world.up[users]
+            tied = users[k > 0]
+            heard_up = dataset.network[step] @ to_mask(world.up & world.present, lanes)
+            u = (2 * heard_up[tied] / k[k > 0, None] - 1).ravel()
             world.advance()
-            # A replay has the data's users and ties, so a user's k is that of its row in the data.
             changed = before ^ world.up[users]
             some = np.flatnonzero(changed != 0)
             flips += np.bincount(row[some], to_mask(changed[some], count).sum(axis=1), len(flips))
-            up, bins = to_mask(world.up[tied], min(lanes, count)).ravel(), field_bin(u)
+            up, bins = to_mask(world.up[tied], lanes).ravel(), field_bin(u)
             response += [np.bincount(bins, weight, FIELD_BINS) for weight in (None, u, up)]
             path.append(magnetization(world.view()))
         paths.append(path)
@@ -83,9 +85,9 @@ def _replay(dataset: Dataset, rule: Rule, replicates: int, seed: int) -> list[pd
     ]
 
 
-def _errors(magnetization: pd.DataFrame, flips: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+def _errors(paths: pd.DataFrame, flips: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     observed = flips[(flips.model == "data") & (flips.k_from > 0)]
-    path = magnetization.set_index(["model", "step"]).magnetization
+    path = paths.set_index(["model", "step"]).magnetization
     rows = []
     for name in names:
         row = {"model": name, "magnetization": (path[name] - path["data"]).abs().mean()}
@@ -96,12 +98,16 @@ def _errors(magnetization: pd.DataFrame, flips: pd.DataFrame, names: list[str]) 
     return pd.DataFrame(rows)
 
 
+def check_replicates(replicates: int) -> None:
+    """Refuse a number of replays that cannot be run."""
+    check_whole("number of replicates", replicates, 1)
+    check_limit("replicates", replicates)
+
+
 def replays(dataset: Dataset, fit: Fit, replicates: int = REPLICATES, seed: int = 0) -> Replays:
     """Replay every heat-bath rule of a fit, with each step's estimates, on the recorded ties."""
-    if replicates < 1:
-        raise SwaysimError(f"A replay needs at least 1 replicate, not {replicates}.")
-    check_limit("replicates", replicates)
-    tied_transitions(dataset)
+    check_replicates(replicates)
+    tied_transitions(dataset)  # refuses data with no ties
     rules, steps = heat_bath_rules(dataset, fit), np.arange(dataset.n_steps)
     unchanged = np.sign(dataset.starting_x()).astype(np.int8) * np.abs(dataset.spins)
     paths = [

@@ -4,42 +4,13 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
-from swaysim.abm.rules.heat_bath import HeatBath, design
 from swaysim.calibration.analyses.intervals import wilson
+from swaysim.calibration.analyses.ising.rules import fields, heat_bath_rules
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.logistic import sigmoid
-from swaysim.calibration.fits.results import Unsupported
-from swaysim.calibration.fits.transitions import Transitions, transitions
+from swaysim.calibration.fits.logistic import flip_chance, sigmoid
+from swaysim.calibration.fits.transitions import Transitions, tied_transitions, transitions
 
 FIELD_BINS = 11  # of u, centred on −1, −0.8, ..., 1
-
-
-def heat_bath_rules(dataset: Dataset, fit: Fit) -> dict[str, HeatBath]:
-    """The plain per-step rules of a fit, which must be this dataset's."""
-    if fit.dataset_hash != dataset.hash:
-        raise SwaysimError("This fit was made from another dataset.")
-    if not fit.heat_baths:
-        raise Unsupported("No heat-bath rule was fitted.")
-    return {name: model.rule() for name, model in fit.heat_baths.items()}
-
-
-def fields(
-    rule: HeatBath, rows: Transitions, spin: float | None = None, u: float | None = None
-) -> np.ndarray:
-    """H for each row with its step's coefficients, or what it would be at another spin or u."""
-    spins = rows.spin if spin is None else np.full_like(rows.spin, spin)
-    pulls = rows.u if u is None else np.full_like(rows.u, u)
-    terms = design(rule.features, spins, rows.k, pulls, rule.shapes)
-    return np.einsum("ij,ij->i", terms, rule.coefficients[rows.step])
-
-
-def tied_transitions(dataset: Dataset) -> Transitions:
-    """The transitions with k > 0."""
-    rows = transitions(dataset)
-    if not rows.k.any():
-        raise Unsupported("No user with a transition has a tie to someone with an opinion.")
-    return rows.fitted()
 
 
 def degree_bin(k: np.ndarray) -> np.ndarray:
@@ -85,7 +56,7 @@ def flips_by_degree(dataset: Dataset, fit: Fit | None = None) -> pd.DataFrame:
     curves = []
     for model, up in (_chances_of_up(dataset, fit, tied) | {"data": everyone.up}).items():
         rows = everyone if model == "data" else tied
-        flip = np.where(rows.spin > 0, 1 - up, up)
+        flip = flip_chance(rows.spin, up)
         left, means = bin_means(degree_bin(rows.k), rows.count, k=rows.k, flip_rate=flip)
         curves.append(_curve(model, "flip_rate", {"k_from": left, **means}))
     return pd.concat(curves, ignore_index=True)

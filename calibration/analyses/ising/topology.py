@@ -5,14 +5,15 @@ measures work on the core, the users with two or more ties.
 """
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+
+from swaysim.abm.compiling import compiled
+from swaysim.calibration.opinions.graph import anchored_part
 
 BUCKETS = 1024
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _triangles(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Triangles at each node. Nodes come by falling degree, and rows are sorted.
 
@@ -35,28 +36,27 @@ def _triangles(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return triangles
 
 
-@njit(cache=True, nogil=True)
-def _mean_hops(
+@compiled
+def _nodes_inside(
     indptr: np.ndarray,
     indices: np.ndarray,
     lengths: np.ndarray,
+    leaves: np.ndarray,
     width: float,
     source: int,
     head_start: float,
-) -> np.ndarray:
-    """The mean number of ties on the shortest paths to each node, or -1 where there is none.
+) -> float:
+    """How many nodes lie inside the shortest paths from one pivot, summed over their other ends.
+
+    The pivot is the core's node `source`, or with a `head_start` one of its `leaves`.
 
     This is Dijkstra's search with a ring of buckets of some `width` in place of a heap. A node
     passes on only the paths that it has not passed on yet, so the order within a bucket is free.
     """
     size = len(indptr) - 1
     distance = np.full(size, np.inf)
-    paths, hops, new_paths, new_hops = (
-        np.zeros(size),
-        np.zeros(size),
-        np.zeros(size),
-        np.zeros(size),
-    )
+    paths, hops = np.zeros(size), np.zeros(size)  # shortest paths to each node, and all their ties
+    new_paths, new_hops = np.zeros(size), np.zeros(size)
     # Each bucket is a circular list through a sentinel. A node in no list points to itself.
     after, before = np.arange(size + BUCKETS), np.arange(size + BUCKETS)
     distance[source], new_paths[source] = head_start, 1.0
@@ -89,29 +89,33 @@ def _mean_hops(
         after[size + bucket], before[after[node]] = after[node], size + bucket
         after[node] = before[node] = node
         waiting -= 1
+    # A path of h ties has h − 1 nodes inside it, and one more if it goes on to a leaf.
+    # The pivot's path to itself counts as −1, or as +1 from a leaf: take that back.
+    from_leaf = 1.0 if head_start else 0.0
+    inside = 1 - 2 * from_leaf
     for node in range(size):
-        hops[node] = hops[node] / paths[node] if paths[node] else -1.0
-    return hops
+        if paths[node]:
+            inside += (hops[node] / paths[node] + from_leaf) * (1 + leaves[node]) - 1
+    return inside
 
 
 class Topology:
-    """A symmetric graph, whose nodes are the users with a tie."""
+    """A symmetric graph, whose nodes are the `users` with a tie."""
 
     def __init__(self, graph: csr_array) -> None:
-        self.graph, self.ties = graph, np.diff(graph.indptr)
-        self.size = int(np.count_nonzero(self.ties))
+        tied = anchored_part(graph, np.diff(graph.indptr) > 0)
+        self.users, self.component, self.graph = tied.users, tied.component, tied.matrix()
+        self.ties = np.diff(self.graph.indptr)
         inner = np.flatnonzero(self.ties > 1)
         self.inner = inner[np.argsort(-self.ties[inner], kind="stable")]
-        self.place = np.full(len(self.ties), -1)
-        self.place[self.inner] = np.arange(len(inner))
         # The transpose of a symmetric matrix is itself, with its rows sorted.
-        self.core = graph[self.inner][:, self.inner].T.tocsr()
+        self.core = self.graph[self.inner][:, self.inner].T.tocsr()
 
     def mean_clustering(self) -> float:
         """The unweighted clustering coefficient, averaged over nodes."""
         ties = self.ties[self.inner].astype(float)
         triangles = _triangles(self.core.indptr, self.core.indices)
-        return float((2 * triangles / (ties * (ties - 1))).sum() / self.size)
+        return float((2 * triangles / (ties * (ties - 1))).sum() / len(self.users))
 
     def mean_betweenness(self, pivots: np.ndarray) -> float:
         """Normalised betweenness with distance 1 / weight, averaged over nodes.
@@ -121,21 +125,20 @@ class Topology:
         """
         if not len(self.inner):
             return 0.0
-        core, inside = self.core, 0.0
+        graph, core, size = self.graph, self.core, len(self.users)
         lengths, leaves = 1 / core.data, self.ties[self.inner] - np.diff(core.indptr)
         width = max(lengths.min(), lengths.max() / (BUCKETS - 2)) if core.nnz else 1.0
-        for pivot in pivots:
-            leaf, tie = int(self.ties[pivot] == 1), self.graph.indptr[pivot]
-            source = self.place[self.graph.indices[tie] if leaf else pivot]
-            if source >= 0:
-                head_start = min(leaf / self.graph.data[tie], width * BUCKETS)
-                hops = _mean_hops(core.indptr, core.indices, lengths, width, source, head_start)
-                reached = hops >= 0
-                # A path of h ties has h − 1 nodes inside it, and one more if it goes on to a leaf.
-                # The pivot's path to itself counts as −1, or as +1 from a leaf: take that back.
-                inside += (((hops + leaf) * (1 + leaves) - 1) * reached).sum() + 1 - 2 * leaf
+        place = np.full(size, -1)
+        place[self.inner] = np.arange(len(self.inner))
+        is_leaf, tie = self.ties[pivots] == 1, graph.indptr[pivots]
+        sources = place[np.where(is_leaf, graph.indices[tie], pivots)]
+        head_starts = np.minimum(is_leaf / graph.data[tie], width * BUCKETS)
+        inside = sum(
+            _nodes_inside(core.indptr, core.indices, lengths, leaves, width, source, head_start)
+            for source, head_start in zip(sources.tolist(), head_starts.tolist(), strict=True)
+            if source >= 0
+        )
         # Scale by pairs that are connected, which removes the luck of hitting a large component.
-        component = connected_components(self.graph, connection="strong")[1]
-        others = np.bincount(component)[component] - 1.0
+        others = np.bincount(self.component)[self.component] - 1.0
         total = inside * others.sum() / others[pivots].sum()
-        return float(total / self.size / (self.size - 1) / (self.size - 2))
+        return float(total / size / (size - 1) / (size - 2))

@@ -20,8 +20,8 @@ Periods = Sequence[tuple[When, When]]
 def _span(timeline: Timeline, first: When, last: When) -> range:
     """The steps that start from `first` to `last`, both included."""
     steps, stop = len(timeline), timeline.step_of(last)
-    stop += isinstance(last, int) or (stop < steps and timeline.label(stop) == str(last))
-    span = range(timeline.step_of(first), min(stop, steps))
+    stop += isinstance(last, int) or timeline.time_of(last) in timeline.starts
+    span = range(timeline.step_of(first), min(int(stop), steps))
     if len(span) < 2 or span.start < 0:
         raise SwaysimError(
             f"The period from {first} to {last} must hold two or more steps. The steps are 0 to "

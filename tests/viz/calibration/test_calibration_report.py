@@ -82,9 +82,9 @@ def test_the_un_report_says_that_m4_loses_to_m0(real_data, tmp_path):
         (["--period", "0..3"], "two periods"),
         (["--period", "0-3", "--period", "5-9"], "FIRST..LAST"),
         (["--period", "0..3", "--period", "soon..9"], "not a step number"),
-        (["--bin-width", "-1"], "above 0"),
+        (["--bin-width", "-1"], "positive number"),
         (["--replicates", "999999999"], "past the limit"),
-        (["--seed", "-1"], "seed must lie"),
+        (["--seed", "-1"], "seed must be a whole number"),
         (["--plugin", "absent.py"], "no Python file"),
     ],
 )

@@ -5,20 +5,15 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swaysim.abm.data.dataset import Dataset
 from swaysim.calibration.checks.forecast import MAJORITY, MEMORY, NOBODY
 from swaysim.calibration.checks.past import is_filtered
-from swaysim.calibration.checks.results import Checks
-from swaysim.viz.calibration.results import Parts
+from swaysim.calibration.wording import counted
+from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, rule_colours
 from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK, literal
 
 MIN_OUTCOMES = 30  # a bin of the reliability plot with fewer is not drawn
-
-
-def _steps(horizon: int) -> str:
-    return "1 step" if horizon == 1 else f"{horizon} steps"
 
 
 def _draw_reliability(table: pd.DataFrame, models: list[str], horizon: int, axes: Axes) -> None:
@@ -32,7 +27,7 @@ def _draw_reliability(table: pd.DataFrame, models: list[str], horizon: int, axes
     ticks = [0, 0.01, 0.1, 0.25, 0.5, 0.8]
     axes.set_xscale("function", functions=root)
     axes.set_yscale("function", functions=root)
-    axes.set(xlim=(0, 1), ylim=(0, 1), yticks=ticks, title=f"{_steps(horizon)} ahead")
+    axes.set(xlim=(0, 1), ylim=(0, 1), yticks=ticks, title=f"{counted(horizon, 'step')} ahead")
     axes.set_xticks(ticks, [f"{tick:.0%}" for tick in ticks])
     axes.set(xlabel="Forecast chance of changing sides", ylabel="Share who did")
     as_percent(axes)
@@ -40,29 +35,35 @@ def _draw_reliability(table: pd.DataFrame, models: list[str], horizon: int, axes
 
 def _finding(loss: pd.Series, best: str, horizon: int) -> str:
     rival = loss[loss.index.intersection([NOBODY, MAJORITY, "M0"]).difference([best])].idxmin()
-    return (
-        f"{_steps(horizon)} ahead, the best rule is {best}, with a log-loss of {loss[best]:.4f}. "
-        f"The best baseline, “{rival}”, has {loss[rival]:.4f}. A small gap may be chance."
+    ahead, losses = (
+        f"{counted(horizon, 'step')} ahead",
+        f"{loss[best]:.4f} against {loss[rival]:.4f}",
     )
+    if loss[best] >= loss[rival]:
+        return f"{ahead}, no rule beats the baseline “{rival}”: {best} has a log-loss of {losses}."
+    return f"{ahead}, {best} has the lowest log-loss, {losses} for the baseline “{rival}”."
 
 
-def forecast_parts(checks: Checks, dataset: Dataset) -> Parts:
+def forecast_section(results: Results) -> Parts:
     """Which model forecasts best, and whether its chances can be believed."""
-    scores, origins = checks.tables["forecast_scores"], checks.tables["forecast_origins"]
+    scores, origins = results["forecast_scores"], results["forecast_origins"]
     models, horizons = scores.model.unique(), sorted(scores.horizon.unique())
     wide = scores.pivot(index="model", columns="horizon").loc[models]
     best = wide.log_loss.drop([NOBODY, MAJORITY]).idxmin()
+    dataset = results.dataset
     starts = ", ".join(map(dataset.timeline.label, origins.origin.unique()))
-    yield (
+    method = (
         f"Each forecast is fitted to the {MEMORY} steps up to its origin, or as many as there are, "
         f"and runs on the origin's network. Origins: {starts}."
-        + " The import's filter on users looks ahead, so all accounts were read again by "
-        "propagation without it."
-        * is_filtered(dataset)
-        + " The forecasts are of opinions as they are read, noise included."
-        * (dataset.retweets is not None)
     )
-    yield " ".join(_finding(wide.log_loss[horizon], best[horizon], horizon) for horizon in horizons)
+    if is_filtered(dataset):
+        method += " The import's filter on users looks ahead, so all accounts were read again by "
+        method += "propagation without it."
+    if dataset.retweets is not None:
+        method += " The forecasts are of opinions as they are read, noise included."
+    yield method
+    found = (_finding(wide.log_loss[horizon], best[horizon], horizon) for horizon in horizons)
+    yield f"{' '.join(found)} A small gap may be chance."
 
     table = wide.log_loss.add_prefix("log-loss at ")
     for horizon in horizons:
@@ -74,7 +75,7 @@ def forecast_parts(checks: Checks, dataset: Dataset) -> Parts:
         table.reset_index(),
     )
     shown = list(dict.fromkeys([*best, *(name for name in ("M0",) if name in models)]))
-    draw = partial(_draw_reliability, checks.tables["forecast_reliability"], shown)
+    draw = partial(_draw_reliability, results["forecast_reliability"], shown)
     yield Plot(
         "forecast_reliability",
         "A forecast whose chances can be believed lies on the dotted line. Below it, the rule "

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swaysim.abm.data.dataset import Dataset
+from swaysim.calibration.checks.following import gap
 from swaysim.calibration.checks.lags import slope_lags
-from swaysim.calibration.checks.results import Checks
-from swaysim.viz.calibration.results import Parts
+from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, band, zero_line
 from swaysim.viz.report.section import Plot, Table
 from swaysim.viz.style import GREY, INK, POSITIVE
@@ -36,38 +35,42 @@ def _draw_split(curve: pd.DataFrame, lags: np.ndarray, axes: Axes) -> None:
     _label_lags(axes, "Users who retweet in both halves")
 
 
-def change_parts(checks: Checks, dataset: Dataset) -> Parts:
+def change_section(results: Results) -> Parts:
     """The verdict and its evidence."""
-    curve, split = checks.tables["lag_curve"], checks.tables.get("tie_split", pd.DataFrame())
-    yield checks.real_change.sentence
+    curve, split = results["lag_curve"], results.fit.tables.get("tie_split", pd.DataFrame())
+    yield results.checks.real_change.sentence
     if curve.empty:
         return
     first, last = curve.iloc[0], curve.iloc[-1]
     reading = f"{first.changed:.2%} of users are on the other side at lag {first.lag:.0f}"
-    reading += f", and {last.changed:.2%} at lag {last.lag:.0f}." if len(curve) > 1 else "."
-    reading += " Noise makes this curve level off, and real change keeps it rising."
+    reading += (
+        f", and {last.changed:.2%} at lag {last.lag:.0f}. Noise makes this curve level off, and "
+        "real change keeps it rising."
+        if len(curve) > 1
+        else ". One lag cannot tell noise from real change."
+    )
     panels = [partial(_draw_lag_curve, curve)]
     if not split.empty:
-        lags, end = slope_lags(dataset.timeline), split.iloc[-1]
+        lags, end = slope_lags(results.dataset.timeline), split.iloc[-1]
         panels.append(partial(_draw_split, split, lags))
         reading += (
             f" By the tie split, {end.really:z.2%} really changed over lag {end.lag:.0f}, of "
             f"{end.seen:.2%} seen to."
         )
+        slope = (
+            f" The lasting rate is the slope over lags {lags[0]} to {lags[-1]}."
+            if len(lags)
+            else ""
+        )
         yield (
             "The tie split deals each pair of users to one of two halves, and reads opinions from "
-            "each half by itself. A stray tie moves one half, and a real change moves both."
-            + (
-                f" The lasting rate is the slope over lags {lags[0]} to {lags[-1]}."
-                if len(lags)
-                else ""
-            )
+            f"each half by itself. A stray tie moves one half, and a real change moves both.{slope}"
         )
     yield Plot("lag_curve", reading, panels)
     yield "Even real change does not make β causal: like-minded people also choose each other."
 
 
-def correction_parts(checks: Checks, dataset: Dataset) -> Parts:
+def correction_section(results: Results) -> Parts:
     """Plain and corrected coefficients side by side."""
     how = {
         "real": "raises persistence until only the lasting share of the observed flips is left, "
@@ -76,13 +79,13 @@ def correction_parts(checks: Checks, dataset: Dataset) -> Parts:
         "detected, and is the default in scenarios",
         "undetermined": "raises persistence until only the estimated lasting share of the flips "
         "is left. That estimate is too loose here, so scenarios use the plain fit by default",
-    }[checks.real_change.verdict]
+    }[results.checks.real_change.verdict]
     yield (
         "The plain fit takes every observed flip for a change of mind, and so overstates how far "
         f"an intervention moves people. The corrected fit {how}. The scenario key “corrected” "
         "chooses between them. The rest of this report shows the plain fit."
     )
-    table = checks.tables["corrected_coefficients"]
+    table = results["corrected_coefficients"]
     changed = table[~np.isclose(table.plain, table.corrected)]
     # As text, since one rule's large coefficient would round away the others'.
     text = {name: changed[name].map("{:,.2f}".format) for name in ("plain", "corrected")}
@@ -90,9 +93,9 @@ def correction_parts(checks: Checks, dataset: Dataset) -> Parts:
         yield Table("The pooled coefficients that the correction changes.", changed.assign(**text))
 
 
-def following_parts(checks: Checks, dataset: Dataset) -> Parts:
+def following_section(results: Results) -> Parts:
     """How converts' ties catch up with them."""
-    curve = checks.tables["tie_following"]
+    checks, curve = results.checks, results["tie_following"]
 
     def panel(axes: Axes) -> None:
         axes.plot(curve.steps_after, curve.alignment, "o-", color=INK, label="Converts")
@@ -107,8 +110,12 @@ def following_parts(checks: Checks, dataset: Dataset) -> Parts:
     )
     if not checks.real_change.about_people:
         yield "Real change is not established here, so these converts may be misread users."
+    converts = f"The {curve.n.iloc[0]:,} users who changed sides and stayed"
     reading = (
-        f"The {curve.n.iloc[0]:,} users who changed sides and stayed closed "
-        f"{checks.follow_rate:.0%} a step of the gap to the usual agreement with one's ties."
+        f"{converts} closed {checks.follow_rate:.0%} a step of the gap to the usual agreement with "
+        "one's ties."
+        if gap(curve) > 0
+        else f"{converts} already agreed with their ties as much as others do. With no gap to "
+        "close, no speed can be measured, and ties that follow do so at once."
     )
     yield Plot("tie_following", reading, [panel], columns=1)

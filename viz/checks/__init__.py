@@ -1,1 +1,0 @@
-"""The report sections on real change and on forecasts."""
