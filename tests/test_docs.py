@@ -85,8 +85,12 @@ def test_the_notebook_runs(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for target, heading in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
 
 
 def test_the_reference_is_current():
@@ -96,5 +100,7 @@ def test_the_reference_is_current():
     assert json.loads((ROOT / "docs" / "scenario.schema.json").read_bytes()) == json.loads(schema)
 
 
-def test_every_public_name_loads():
+def test_every_public_name_loads_and_is_in_the_manual():
+    words = {word for page in PAGES for word in re.findall(r"\w+", page.read_text("utf-8"))}
     assert all(getattr(swaysim, name) is not None for name in swaysim.__all__)
+    assert not set(swaysim.__all__) - words
