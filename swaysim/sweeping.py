@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
-from swaysim.abm.threads import thread_count
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.sweeps.design.cells import first_cells
 from swaysim.scenarios.sweeps.design.spec import read_spec
-from swaysim.scenarios.sweeps.running.processes import start_early
 
 if TYPE_CHECKING:
     from swaysim.scenarios.sweeps.estimate import Estimate
@@ -44,20 +42,24 @@ def _prepare(
         raise SwaysimError(f"{key} is swept, so setting it changes nothing. Set sweep.{key}=[...].")
     design = first_cells(spec)
     from swaysim.scenarios.sweeps.inputs import open_inputs
+    from swaysim.scenarios.sweeps.storage.folder import check_folder
 
+    check_folder(folder := Path(out))
     inputs = open_inputs(spec)
-    if scheduler is None and not dry_run:
-        start_early(min(workers or thread_count(), len(design)) - 1)
-    from swaysim.scenarios.sweeps.job import Job
-
-    job = Job(inputs, design, Path(out))
+    pool: Any
     if scheduler is None:
         from swaysim.scenarios.sweeps.running.local import LocalPool
 
-        return job, LocalPool(job, workers)
-    from swaysim.scenarios.sweeps.running.cluster import ClusterPool
+        pool = LocalPool(inputs, design, workers)
+        if not dry_run:
+            pool.start_early()
+    else:
+        from swaysim.scenarios.sweeps.running.cluster import ClusterPool
 
-    return job, ClusterPool(job, scheduler)
+        pool = ClusterPool(inputs, folder, scheduler)
+    from swaysim.scenarios.sweeps.job import Job
+
+    return Job(inputs, design, folder), pool
 
 
 def sweep(
@@ -84,6 +86,7 @@ def sweep(
     job, pool = _prepare(scenario, out, changes, workers, scheduler)
     from swaysim.scenarios.sweeps.result import write_tables
     from swaysim.scenarios.sweeps.storage.folder import locked, publishing
+    from swaysim.scenarios.sweeps.summary.findings import counted
 
     with locked(job.folder):
         job.open_folder()
@@ -97,7 +100,7 @@ def sweep(
 
                 write_report(result, analysis, stage)
     if len(result.failed):
-        warnings.warn(f"{len(result.failed):,} cells failed: see `.failed`.", stacklevel=2)
+        warnings.warn(f"{counted(len(result.failed), 'cell')} failed: see `.failed`.", stacklevel=2)
     return result
 
 

@@ -5,17 +5,16 @@ import shutil
 import time
 from dataclasses import dataclass
 
-import numba
 import pandas as pd
 import pyarrow as pa
 
-from swaysim.abm.threads import thread_count
 from swaysim.scenarios.sweeps.design.cells import size
 from swaysim.scenarios.sweeps.job import Job
 from swaysim.scenarios.sweeps.running import tasks
 from swaysim.scenarios.sweeps.running.worker import Worker
 from swaysim.scenarios.sweeps.storage import records
 from swaysim.scenarios.sweeps.storage.parts import write_parquet
+from swaysim.scenarios.sweeps.summary.findings import counted
 
 SAMPLES = 3
 SAMPLE_WORLDS = 4
@@ -47,29 +46,25 @@ class Estimate:
         unit = long[0] if long else "seconds"
         duration, disk = self.seconds / _UNITS[unit], self.disk / 1e6
         return (
-            f"{self.to_run:,} cells to run, and {self.cells['done'].sum():,} done. Estimated time: "
-            f"{duration:,.{duration < 10:d}f} {unit} on {self.workers} worker"
-            f"{'s' * (self.workers > 1)}. Estimated disk: {disk:,.{disk < 10:d}f} MB, with "
+            f"{counted(self.to_run, 'cell')} to run, and {self.cells['done'].sum():,} done. "
+            f"Estimated time: {duration:,.{duration < 10:d}f} {unit} on "
+            f"{counted(self.workers, 'worker')}. Estimated disk: {disk:,.{disk < 10:d}f} MB, with "
             f"{self.free / 1e6:,.0f} MB free."
         )
 
 
 def _try_out(job: Job, samples: list[tasks.Task]) -> tuple[float, int]:
     """The seconds that these tasks take on one thread, and the bytes of their results."""
-    worker, threads, seconds, disk = Worker(job.inputs), thread_count(), 0.0, 0
-    numba.set_num_threads(1)
-    try:
-        for task in samples[:1]:
-            worker.run(task[-job.abreast :])  # loads the kernels, or compiles them
-        for task in samples:
-            start = time.perf_counter()
-            if record := worker.run(task).record:
-                _, table = records.decode(record)
-                write_parquet(iter([table]), table.schema, file := pa.BufferOutputStream())
-                disk += file.getvalue().size
-            seconds += time.perf_counter() - start
-    finally:
-        numba.set_num_threads(threads)
+    worker, seconds, disk = Worker(job.inputs), 0.0, 0
+    for task in samples[:1]:
+        worker.run(task[-job.abreast :])  # loads the kernels, or compiles them
+    for task in samples:
+        start = time.perf_counter()
+        if record := worker.run(task).record:
+            _, table = records.decode(record)
+            write_parquet([table], table.schema, file := pa.BufferOutputStream())
+            disk += file.getvalue().size
+        seconds += time.perf_counter() - start
     return seconds, disk
 
 

@@ -16,22 +16,22 @@ from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
 from swaysim.scenarios.sweeps.design import search
 from swaysim.scenarios.sweeps.design.cells import size
+from swaysim.scenarios.sweeps.design.labels import cell_name
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
-from swaysim.scenarios.sweeps.identity import cell_name
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.result import Sweep
 from swaysim.scenarios.sweeps.running import tasks
 from swaysim.scenarios.sweeps.running.side_by_side import room
 from swaysim.scenarios.sweeps.storage import folder as folders
-from swaysim.scenarios.sweeps.storage.parts import Parts, holds_results
+from swaysim.scenarios.sweeps.storage.parts import Parts
 from swaysim.scenarios.sweeps.summary.findings import Analysis, outcome_column
-from swaysim.scenarios.sweeps.summary.notices import zero_reach_notices
+from swaysim.scenarios.sweeps.summary.notices import sweep_notices
 from swaysim.scenarios.sweeps.summary.sensitivity import sensitivity_table
 from swaysim.scenarios.sweeps.summary.tables import Summaries, cell_table, outcome_table
-from swaysim.scenarios.wording import notices
 
 TRIED_PLANS = 200  # if this many cells from all over the design are refused, so is the sweep
-MOST_NOTICES = 12
+# Keys that decide which arms and metrics a cell has.
+_SHAPING = ("interventions", "arms", "control", "name", "metrics", "by_camp", "groups")
 
 
 class Pool(Protocol):
@@ -43,20 +43,25 @@ class Pool(Protocol):
     def run(self, tasks: Iterator[tasks.Task]) -> Iterator[tasks.Outcome]: ...
 
 
-def _first_plan(inputs: Inputs, design: list[Cell]) -> Plan:
-    """The plan of a cell that can run, with arms if any has. Else the first cell's refusal."""
-    errors, plans = [], []
-    arms_vary = not {"interventions", "arms"}.isdisjoint(inputs.spec.keys)
+def _first_plan(inputs: Inputs, design: list[Cell]) -> tuple[Plan, str]:
+    """The plan of a cell that can run and has what is analysed, and the analysed arm.
+
+    A cell with interventions is preferred. If no cell will do, the sweep is refused.
+    """
+    cells_differ = any(key.rpartition(".")[2] in _SHAPING for key in inputs.spec.keys)
+    found, errors = None, []
     for at in np.unique(np.linspace(0, len(design) - 1, TRIED_PLANS).astype(int)):
+        plan = None
         try:
-            plans.append(make_plan(inputs.scenario(design[at])))
+            plan = make_plan(inputs.scenario(design[at]))
+            found = plan, _analysed_arm(inputs.spec, plan)
         except SwaysimError as error:
             errors.append(error)
-        if plans and (plans[-1].arms or not arms_vary):
+        if (found and found[0].arms) or (plan and not cells_differ):
             break
-    if not plans:
-        raise errors[0]
-    return plans[-1]
+    if found is None:
+        raise errors[-1 if plan else 0]
+    return found
 
 
 def _analysed_arm(spec: Spec, plan: Plan) -> str:
@@ -86,28 +91,28 @@ class Job:
 
     Attributes:
         plan: The plan of one of the cells.
+        arm: The arm that is analysed.
         abreast: How many cells fit side by side in one world.
         cells: The number of each of the design's cells so far.
         errors: Why a cell has failed, by its number.
     """
 
     def __init__(self, inputs: Inputs, design: list[Cell], folder: Path) -> None:
-        folders.check_folder(folder)
         self.inputs, self.design, self.folder = inputs, design, folder
-        self.plan = plan = _first_plan(inputs, design)
+        self.plan, self.arm = _first_plan(inputs, design)
         self.spec = spec = inputs.spec
+        plan = self.plan
         self.abreast = room(inputs, plan, plan.scenario.replicates)
-        self.arm = _analysed_arm(spec, plan)
         rows = size(spec) * plan.scenario.replicates * tasks.rows_a_replicate(plan)
         check_limit("sweep rows", rows, "Use fewer cells, replicates or steps.")
-        one_dataset = not any(key.partition(".")[0] == "dataset" for key in spec.keys)
+        dataset = {} if spec.sweeps("dataset") else {"the dataset": plan.dataset.hash}
         self._header: dict[str, Any] = {
             "format": folders.FORMAT,
             "swaysim": version("swaysim"),
             "design": spec.options.design,
             "keys": spec.keys,
             "scenario": json.loads(json.dumps(inputs.fingerprint(), default=str)),
-            "hashes": ({"the dataset": plan.dataset.hash} if one_dataset else {}) | inputs.hashes(),
+            "hashes": dataset | inputs.hashes,
         }
         self._numbers: dict[str, int] = {}
         self.cells: dict[Cell, int] = {}
@@ -116,7 +121,7 @@ class Job:
     def open_folder(self) -> None:
         """Take stock of earlier results, and refuse those of another sweep."""
         earlier, self.parts = folders.read_header(self.folder), Parts(self.folder)
-        if earlier and holds_results(self.folder):  # else there is nothing to keep
+        if earlier and folders.holds_results(self.folder):  # else there is nothing to keep
             folders.check_same(self.folder, earlier, self._header)
             self._numbers = {name: number for number, name in enumerate(earlier["cells"])}
             self._header["hashes"] |= earlier["hashes"]
@@ -155,23 +160,6 @@ class Job:
         summaries = Summaries(self.parts, replicates, self.spec.options.metric)
         return summaries, outcome_table(self.spec, self.cells, summaries, self.arm)
 
-    def _notices(self) -> list[str]:
-        # Sorted, since tasks end in any order.
-        found = list(dict.fromkeys([*notices(self.plan), *sorted(self.parts.notices)]))
-        if len(found) > MOST_NOTICES:
-            more = len(found) - MOST_NOTICES
-            found[MOST_NOTICES:] = [f"`run` on a single cell gives its own notices: {more:,} more."]
-        found += zero_reach_notices(self.spec, self.cells, self.parts.misses)
-        if self.errors:
-            first = min(self.errors)
-            found.append(
-                f"{len(self.errors):,} of the {len(self.cells):,} cells failed, and are left out. "
-                f"Cell {first}: {self.errors[first]}"
-            )
-        if damaged := self.parts.damaged:
-            found.append(f"Cells were run again, since {', '.join(damaged)} was lost or damaged.")
-        return found
-
     def finish(self) -> tuple[Sweep, Analysis]:
         """Sum up the results."""
         spec, column = self.spec, outcome_column(self.arm)
@@ -191,5 +179,5 @@ class Job:
         )
         arms = [self.arm, *self.plan.arms]
         cells = cell_table(spec, list(self._numbers), self.cells, summaries, arms, self.errors)
-        sweep = Sweep(self.folder, cells, sensitivity, doses, self._notices(), analysis.findings)
-        return sweep, analysis
+        notices = sweep_notices(spec, self.plan, self.cells, self.parts, self.errors)
+        return Sweep(self.folder, cells, sensitivity, doses, notices, analysis.findings), analysis

@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest, verify
 from swaysim.abm.files.tables import write_csv
-from swaysim.scenarios.sweeps.storage.folder import read_header
-from swaysim.scenarios.sweeps.storage.parts import PART, RESULTS, STATE
+from swaysim.scenarios.sweeps.storage.folder import RESULTS, STATE, read_header
+from swaysim.scenarios.sweeps.storage.parts import PART
 from swaysim.scenarios.sweeps.storage.records import joined
 
 _TABLES = ("cells", "sensitivity", "doses")

@@ -45,7 +45,7 @@ def sweep(
         return
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r".* cells failed")  # the notices say so
+            warnings.filterwarnings("ignore", r".* cells? failed")  # the notices say so
             result = sweeping.sweep(*arguments, workers=workers, scheduler=scheduler, report=report)
     except KeyboardInterrupt:
         typer.echo("Stopped. Run the same command to go on.", err=True)

@@ -1,5 +1,6 @@
 """The panels of a sweep's report."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,17 +8,24 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis as Ruler
+from matplotlib.axis import XAxis
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.tri import Triangulation
 
 from swaysim.scenarios.sweeps.design.axes import Axis
-from swaysim.scenarios.sweeps.summary.findings import Analysis, shown
-from swaysim.scenarios.sweeps.summary.sensitivity import numeric, ordinal
+from swaysim.scenarios.sweeps.design.labels import numeric, ordinal, shown
+from swaysim.scenarios.sweeps.summary.findings import Analysis
 from swaysim.viz.report.marks import band, log_x, zero_line
 from swaysim.viz.style import GREY, INK, NEGATIVE, POSITIVE, SERIES, literal
 
-MOST_CURVES = 6
+MOST_CURVES = MOST_TICKS = 6
+MOST_NAMES, LETTERS_ACROSS, LETTERS_BESIDE = 8, 36, 8  # what an axis has room for
 MOST_POINTS = 2000  # more are drawn as pixels, which keeps the page small
+_FAILED = "#BBBBBB"
+_CONTOUR: dict[str, Any] = {"colors": INK, "linewidths": 1.3, "linestyles": "-"}
 _SIDES = LinearSegmentedColormap.from_list("sides", [NEGATIVE, "#F7F7F7", POSITIVE])
 
 
@@ -37,16 +45,32 @@ def _places(axis: Axis, rows: pd.DataFrame) -> np.ndarray:
     return ordinal(axis.labels, rows[axis.key].tolist())
 
 
+def _name_ticks(ruler: Ruler, labels: Sequence[Any]) -> None:
+    """Label the places 0, 1, 2 and so on, or every few of them if they would not fit."""
+    across, most = isinstance(ruler, XAxis), MOST_NAMES
+    if across and numeric(labels):
+        most = LETTERS_ACROSS // (1 + max(map(len, map(shown, labels))))
+    places = range(0, len(labels), math.ceil(len(labels) / most))
+    room = LETTERS_ACROSS // len(places) if across else LETTERS_BESIDE
+    ruler.set_ticks(places, [_tick_text(labels[at], room) for at in places])
+
+
+def _tick_text(label: Any, room: int = 0) -> str:
+    return literal(shown(label, room)) if isinstance(label, str) else shown(label).replace("-", "−")
+
+
+def _round_numbers(axis: Axis) -> MaxNLocator:
+    whole = all(isinstance(name, int) for name in axis.labels)
+    return MaxNLocator(MOST_TICKS, steps=[1, 2, 5, 10], integer=whole)
+
+
 def _label_axis(axes: Axes, axis: Axis, which: str = "x") -> None:
     ruler = axes.xaxis if which == "x" else axes.yaxis
     ruler.set_label_text(literal(axis.key))
     if not numeric(axis.labels):
-        names = spaced(axis.labels, 6)
-        room = 44 // len(names) if which == "x" else 8
-        ruler.set_ticks(ordinal(axis.labels, names), [literal(shown(n, room)) for n in names])
+        _name_ticks(ruler, axis.labels)
     elif not getattr(axis, "log", False):
-        whole = all(isinstance(name, int) for name in axis.labels)
-        ruler.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole))
+        ruler.set_major_locator(_round_numbers(axis))
     elif which == "x":
         log_x(axes)
     else:
@@ -141,50 +165,74 @@ def heat_map(
     axes.set_axis_off()
     axes.set_title(literal(title))
     axes, bar = axes.inset_axes((0, 0, 0.77, 1)), axes.inset_axes((0.8, 0, 0.04, 1))
-    x, y = (_places(axis, rows) for axis in pair)
-    level, colours = analysis.spec.options.level, _colours(analysis, column)
+    level = analysis.spec.options.level
     crosses = has_contour(analysis, pair) and rows["value"].min() < level < rows["value"].max()
-    line: dict[str, Any] = {"levels": [level], "colors": INK, "linewidths": 1.3, "linestyles": "-"}
-    if analysis.spec.options.design == "grid":
-        xs, ys = (np.sort(ordinal(axis.labels, axis.labels)) for axis in pair)
-        tiles = np.full((2, len(ys), len(xs)), np.nan)
-        tiles[:, np.searchsorted(ys, y), np.searchsorted(xs, x)] = rows[[column, "value"]].T
-        edges = map(_edges, pair, (xs, ys))
-        drawn: Any = axes.pcolormesh(*edges, tiles[0], rasterized=True, **colours)
-        axes.set_facecolor("#BBBBBB")  # shows where a cell failed
-        if crosses:
-            axes.contour(xs, ys, tiles[1], **line)
-    else:
-        size = np.clip(6000 / len(rows), 2, 25)
-        drawn = axes.scatter(
-            x,
-            y,
-            size,
-            rows[column],
-            linewidths=size / 100,
-            edgecolors=GREY,
-            rasterized=True,
-            **colours,
-        )
-        # Triangles are made on ranks, so that neither key's scale distorts them.
-        ranks = pd.DataFrame({"x": x, "y": y}).rank().to_numpy()
-        on_a_plane = np.linalg.matrix_rank(ranks - ranks[0]) == 2
-        if crosses and on_a_plane:
-            from matplotlib.tri import Triangulation
-
-            mesh = Triangulation(*ranks.T)
-            axes.tricontour(Triangulation(x, y, mesh.triangles), rows["value"], **line)
-    _label_axis(axes, pair[0])
-    _label_axis(axes, pair[1], "y")
+    draw = _tiles if analysis.spec.options.design == "grid" else _dots
+    drawn = draw(axes, pair, rows, column, _colours(analysis, column), level if crosses else None)
     axes.figure.colorbar(drawn, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)
 
 
-def _edges(axis: Axis, centres: np.ndarray) -> np.ndarray:
-    """Where tiles meet: halfway between values, on the axis's own scale."""
-    log = getattr(axis, "log", False)
-    padded = np.pad(np.log(centres) if log else centres, 1, "reflect", reflect_type="odd")
-    edges = (padded[1:] + padded[:-1]) / 2
-    return np.exp(edges) if log else edges
+def _tiles(
+    axes: Axes,
+    pair: Sequence[Axis],
+    rows: pd.DataFrame,
+    column: str,
+    colours: dict[str, Any],
+    level: float | None,
+) -> ScalarMappable:
+    """A tile a cell. All have one size, so that none is too thin to see or stands for more."""
+    xs, ys = (np.sort(ordinal(axis.labels, axis.labels)) for axis in pair)
+    x, y = (_places(axis, rows) for axis in pair)
+    tiles = np.full((2, len(ys), len(xs)), np.nan)
+    tiles[:, np.searchsorted(ys, y), np.searchsorted(xs, x)] = rows[[column, "value"]].T
+    drawn = axes.imshow(tiles[0], origin="lower", aspect="auto", interpolation="none", **colours)
+    axes.set_facecolor(_FAILED)
+    if level is not None:
+        axes.contour(tiles[1], levels=[level], **_CONTOUR)
+    _label_tiles(axes.xaxis, pair[0])
+    _label_tiles(axes.yaxis, pair[1])
+    return drawn
+
+
+def _label_tiles(ruler: Ruler, axis: Axis) -> None:
+    """Round numbers along many evenly spaced values, and else the values themselves."""
+    ruler.set_label_text(literal(axis.key))
+    labels: list[Any] = sorted(axis.labels) if numeric(axis.labels) else axis.labels
+    if numeric(labels) and len(labels) > MOST_TICKS:
+        log = getattr(axis, "log", False)
+        scale: Any = np.log if log else np.asarray
+        locator = LogLocator(numticks=MOST_TICKS) if log else _round_numbers(axis)
+        ticks = [float(f"{tick:.12g}") for tick in locator.tick_values(labels[0], labels[-1])]
+        ticks = [tick for tick in ticks if labels[0] <= tick <= labels[-1]]
+        gaps = np.diff(scale(labels))
+        if len(ticks) > 2 and np.allclose(gaps, gaps[0], atol=0):
+            places = (scale(ticks) - scale(labels[0])) / gaps[0]
+            ruler.set_ticks(places, [*map(_tick_text, ticks)])
+            return
+    _name_ticks(ruler, labels)
+
+
+def _dots(
+    axes: Axes,
+    pair: Sequence[Axis],
+    rows: pd.DataFrame,
+    column: str,
+    colours: dict[str, Any],
+    level: float | None,
+) -> ScalarMappable:
+    x, y = (_places(axis, rows) for axis in pair)
+    size = np.clip(6000 / len(rows), 2, 25)
+    rim = {"linewidths": size / 100, "edgecolors": GREY}
+    drawn = axes.scatter(x, y, size, rows[column], rasterized=True, **rim, **colours)
+    # Triangles are made on ranks, so that neither key's scale distorts them.
+    ranks = pd.DataFrame({"x": x, "y": y}).rank().to_numpy()
+    if level is not None and np.linalg.matrix_rank(ranks - ranks[0]) == 2:
+        mesh = Triangulation(x, y, Triangulation(*ranks.T).triangles)
+        axes.tricontour(mesh, rows["value"], levels=[level], **_CONTOUR)
+    axes.use_sticky_edges = False  # or the contour would cut the outer dots in half
+    _label_axis(axes, pair[0])
+    _label_axis(axes, pair[1], "y")
+    return drawn
 
 
 def bars(table: pd.DataFrame, axes: Axes) -> None:

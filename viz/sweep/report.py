@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from swaysim.scenarios.sweeps.design.axes import Axis, Range
+from swaysim.scenarios.sweeps.design.labels import numeric, setting, shown
 from swaysim.scenarios.sweeps.design.search import dose_axis
 from swaysim.scenarios.sweeps.result import Sweep
-from swaysim.scenarios.sweeps.summary.findings import Analysis, setting, shown
-from swaysim.scenarios.sweeps.summary.sensitivity import numeric
+from swaysim.scenarios.sweeps.summary.findings import Analysis, counted
 from swaysim.scenarios.wording import rule_sentence, ties_sentence
 from swaysim.viz.report.page import write_page
 from swaysim.viz.report.section import Plot, Section, Table
@@ -134,7 +134,10 @@ def _search(analysis: Analysis) -> Section:
     by, rows, held = _beside(analysis, along)
     column = "value" if analysis.spec.options.effect is None else "effect"
     panel = partial(figures.doses, analysis, column, along, by, rows)
-    reading = f"The doses that were tried. {_BANDS} The dashed line is the target.{held}"
+    reading = (
+        f"The doses that were tried. {_BANDS} The dashed line is the target, and it is solid where "
+        f"95% of the replicates reach it.{held}"
+    )
     caption = (
         "The dose at which the mean gets there, with its 95% confidence interval from mc low to mc "
         "high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: out of range."
@@ -182,24 +185,23 @@ def _cells(sweep: Sweep, analysis: Analysis) -> list[Section]:
 
 def _about(sweep: Sweep, analysis: Analysis) -> str:
     spec, plan = analysis.spec, analysis.plan
-    swept = {key.partition(".")[0] for key in spec.keys}
-    facts = {
-        "dataset": f"{plan.dataset.n_users:,} users",
-        "steps": f"{plan.steps} steps",
-        "replicates": f"{plan.scenario.replicates:,} replicates",
-        "seed": f"seed {plan.scenario.seed}",
+    # Each is told only if none of the keys that it depends on is swept.
+    sizes = {
+        ("dataset",): counted(plan.dataset.n_users, "user"),
+        ("steps", "dataset"): counted(plan.steps, "step"),
+        ("replicates",): counted(plan.scenario.replicates, "replicate"),
+        ("seed",): f"seed {plan.scenario.seed}",
     }
-    unswept = swept | ({"steps"} if "dataset" in swept else set())
-    fixed = ", ".join(text for key, text in facts.items() if key not in unswept)
+    fixed = ", ".join(text for keys, text in sizes.items() if not spec.sweeps(*keys))
     cells = sweep.cells["in_design"].sum() if "in_design" in sweep.cells else len(sweep.cells)
     sentences = [
-        f"{_DESIGNS[spec.options.design]} over {', '.join(spec.keys)}: {cells:,} cells.",
-        f"Each has {fixed}." * bool(fixed),
-        "All use the same noise." * ("seed" not in swept),
-        rule_sentence(plan) * swept.isdisjoint({"rule", "dataset"}),
-        ties_sentence(plan) * swept.isdisjoint({"ties", "follow_rate", "dataset"}),
+        f"{_DESIGNS[spec.options.design]} over {', '.join(spec.keys)}: {counted(cells, 'cell')}.",
+        fixed and f"{'Each' if cells > 1 else 'It'} has {fixed}.",
+        cells > 1 and not spec.sweeps("seed") and "All use the same noise.",
+        not spec.sweeps("rule", "dataset") and rule_sentence(plan),
+        not spec.sweeps("ties", "follow_rate", "dataset") and ties_sentence(plan),
     ]
-    return " ".join(filter(None, sentences))
+    return " ".join(text for text in sentences if text)
 
 
 def write_report(sweep: Sweep, analysis: Analysis, folder: Path) -> None:

@@ -10,7 +10,7 @@ from pydantic import Field, create_model
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
 from swaysim.scenarios.sources import open_source
-from swaysim.scenarios.sweeps.identity import Label, label
+from swaysim.scenarios.sweeps.design.labels import Label, label
 from swaysim.scenarios.values import Number, Value, Whole
 
 Finite = Annotated[Number, Field(ge=-1e15, le=1e15)]

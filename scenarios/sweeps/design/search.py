@@ -68,7 +68,7 @@ def crossings(spec: Spec, outcomes: "pd.DataFrame") -> Iterator[tuple[Cell, dict
     axis = dose_axis(spec)
     others = [key for key in spec.keys if key != axis.key]
     for _, group in outcomes.groupby(others, sort=False) if others else [((), outcomes)]:
-        if group["baseline"].isna().all():
+        if group["value"].isna().all():
             continue
         rows = group.sort_values(axis.key, ascending=axis.start < axis.stop)
         doses, found = [math.nan, *rows[axis.key], math.nan], {}

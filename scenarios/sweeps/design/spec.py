@@ -10,11 +10,12 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from swaysim.abm.errors import SwaysimError, suggest
+from swaysim.abm.limits import check_limit
 from swaysim.scenarios.files import PATH_KEYS, as_table, load_scenario
 from swaysim.scenarios.scenario import Scenario
 from swaysim.scenarios.sources import open_source
 from swaysim.scenarios.sweeps.design.axes import Axis, Choices, Range
-from swaysim.scenarios.sweeps.identity import Label
+from swaysim.scenarios.sweeps.design.labels import Label
 from swaysim.scenarios.values import Number, Value, Whole, explain
 
 Cell = tuple[Label, ...]  # a label for each axis
@@ -68,6 +69,10 @@ class Spec:
     def keys(self) -> list[str]:
         """The swept keys."""
         return [axis.key for axis in self.axes]
+
+    def sweeps(self, *tables: str) -> bool:
+        """Whether one of the scenario's top-level keys is swept, as a whole or in part."""
+        return any(key.partition(".")[0] in tables for key in self.keys)
 
     def named(self, cell: Cell) -> dict[str, Label]:
         """A cell's labels by key."""
@@ -163,6 +168,7 @@ def _axis(base: Scenario, key: str, given: Any) -> Axis:
         if isinstance(given, Mapping):
             return Range.of(key, given, _takes_whole(base, key, given))
         if isinstance(given, list | range | np.ndarray) or hasattr(given, "tolist"):
+            check_limit("cells", len(given), "Use fewer values.")
             return Choices.of(key, given)
     except ValidationError as error:
         raise SwaysimError(f"In [sweep], {key}: {explain(error)}") from None

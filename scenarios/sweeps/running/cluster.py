@@ -8,17 +8,16 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
 
-import numba
 from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
 from distributed.utils import silence_logging_cmgr
 from threadpoolctl import threadpool_limits
 
 from swaysim.abm.errors import SwaysimError
-from swaysim.scenarios.sweeps.identity import digest
-from swaysim.scenarios.sweeps.inputs import unpack
-from swaysim.scenarios.sweeps.job import Job
+from swaysim.scenarios.sweeps.hashing import digest
+from swaysim.scenarios.sweeps.inputs import Inputs, pack, unpack
 from swaysim.scenarios.sweeps.running.tasks import LIVES, Outcome, Task, after_death
 from swaysim.scenarios.sweeps.running.worker import Worker
 
@@ -37,7 +36,6 @@ class Parcel(WorkerPlugin):
 
     def run(self, task: Task) -> Outcome:
         """Run a task on one thread: Dask already has a task under way for each core."""
-        numba.set_num_threads(1)
         with self._lock:
             if self._worker is None:
                 self._worker, self.content = Worker(unpack(self.content)), b""
@@ -54,14 +52,16 @@ class ClusterPool:
     """Runs tasks through a scheduler. Use it as a context manager.
 
     Args:
-        job: What to sweep.
+        inputs: What to sweep.
+        folder: Where the results go.
         scheduler: An address, a cluster or a `Client`. A cluster or client is left open.
     """
 
-    def __init__(self, job: Job, scheduler: Any) -> None:
-        self._inputs, self._scheduler, self._stack = job.inputs, scheduler, ExitStack()
+    def __init__(self, inputs: Inputs, folder: Path, scheduler: Any) -> None:
+        self._inputs, self._scheduler, self._stack = inputs, scheduler, ExitStack()
         # Named after the folder, so that a resumed sweep replaces what a killed one left there.
-        self._name = f"swaysim-{digest([socket.gethostname(), str(job.folder.resolve())])}"
+        self._name = f"swaysim-{digest([socket.gethostname(), str(folder.resolve())])}"
+        self._sent = False
 
     def __enter__(self) -> Self:
         self._client = self._scheduler
@@ -74,7 +74,6 @@ class ClusterPool:
             raise SwaysimError(
                 f"No Dask scheduler answers at '{self._scheduler}': {error}"
             ) from None
-        self._sent = False
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -105,7 +104,7 @@ class ClusterPool:
                 self._sent = True
                 if not self._client.nthreads():
                     print("The scheduler has no workers yet. Waiting for some.", file=sys.stderr)
-                parcel = Parcel(self._inputs.pack(shared_disk=False))
+                parcel = Parcel(pack(self._inputs, shared_disk=False))
                 self._client.register_plugin(parcel, name=self._name)
             future = self._client.submit(_run, self._name, task, pure=False)
             running[future] = task

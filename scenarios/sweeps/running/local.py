@@ -1,60 +1,95 @@
-"""Workers on this machine: this process, and one more for each further core.
+"""Workers on this machine: threads of this process, and processes where threads would not do.
 
-The others take tasks once they are ready, so a small sweep never waits for them.
+Kernels release the GIL, and the Python between them does not. So large data runs on threads, which
+start at once and share one copy of everything. Small data needs a process for each further core.
+Those take tasks once they are ready, so a short sweep never waits for them.
 """
 
+import math
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from queue import Empty, Queue
+from queue import Empty, SimpleQueue
 from typing import Self
 
-import numba
 from threadpoolctl import threadpool_limits
 
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.threads import thread_count
-from swaysim.scenarios.sweeps.job import Job
-from swaysim.scenarios.sweeps.running.processes import DEATH, Helper, borrow, give_back
-from swaysim.scenarios.sweeps.running.tasks import LIVES, Outcome, Stopped, Task, after_death
-from swaysim.scenarios.sweeps.running.worker import Worker
+from swaysim.scenarios.sources import open_source
+from swaysim.scenarios.sweeps.design.spec import Cell
+from swaysim.scenarios.sweeps.inputs import Inputs, pack
+from swaysim.scenarios.sweeps.running.processes import DEATH, Process, idle
+from swaysim.scenarios.sweeps.running.tasks import (
+    LIVES,
+    Outcome,
+    Stopped,
+    Task,
+    after_death,
+    step_size,
+)
+
+SIZE_A_THREAD = 150_000  # users and ties in a step: enough kernel time for one more thread
+BATCHES_A_PROCESS = 32  # for so many, a process is started while this one is still loading
+PATIENCE = 0.15  # seconds that a sweep must have run before the other processes are started
+
+
+def _most_threads(inputs: Inputs) -> int:
+    """Own code may not be safe on threads, and each thread would make a swept dataset anew."""
+    if inputs.code or inputs.spec.sweeps("dataset"):
+        return 1
+    source = inputs.spec.base.dataset
+    opened = inputs.files["dataset", source] if isinstance(source, str) else open_source(source)
+    return 1 + step_size(opened) // SIZE_A_THREAD
 
 
 class LocalPool:
     """Runs tasks on this machine. Use it as a context manager.
 
     Args:
-        job: What to sweep.
+        inputs: What to sweep.
+        design: Its first cells.
         cores: How many cores to use, by default all. Each gets a worker, unless there are too few
-            cells, and then each worker gets several threads.
+            cells, and then each worker's kernels get several.
     """
 
-    def __init__(self, job: Job, cores: int | None) -> None:
-        cores, batches = cores or thread_count(), -(-job.plan.scenario.replicates // MAX_LANES)
-        self.workers = min(cores, len(job.design) * batches)
-        self._job, self._threads = job, max(min(cores, thread_count()) // self.workers, 1)
-        self._tasks: Queue[Task | None] = Queue()
-        self._outcomes: Queue[Outcome | BaseException] = Queue()
-        self._helpers: list[Helper] = []
-        self._lock, self._over = threading.Lock(), False
+    def __init__(self, inputs: Inputs, design: list[Cell], cores: int | None) -> None:
+        self._inputs, self._first_cell, cores = inputs, design[0], cores or thread_count()
+        self._batches = len(design) * math.ceil(inputs.spec.replicates(design[0]) / MAX_LANES)
+        self.workers = min(cores, self._batches)
+        self._cores_each = max(min(cores, thread_count()) // self.workers, 1)
+        self._apart = max(self.workers - _most_threads(inputs), 0)  # how many are processes
+        self._tasks: SimpleQueue[Task | None] = SimpleQueue()
+        self._outcomes: SimpleQueue[Outcome | BaseException] = SimpleQueue()
+        self._processes: list[Process] = []
+        self._lock, self._over = threading.Lock(), threading.Event()
+
+    def start_early(self) -> None:
+        """Have processes load their libraries while this one loads its own, if that will pay."""
+        waiting, wanted = idle(), min(self._apart, self._batches // BATCHES_A_PROCESS)
+        waiting += [Process() for _ in range(wanted - len(waiting))]
 
     def __enter__(self) -> Self:
-        self._parcel = self._job.inputs.pack(shared_disk=True) if self.workers > 1 else b""
-        self._limits = threadpool_limits(self._threads)
-        for serve in (self._serve_here, *[self._serve_apart] * (self.workers - 1)):
+        from swaysim.scenarios.sweeps.running.worker import Worker
+
+        self._worker = Worker(self._inputs, self._cores_each, self._over.is_set)
+        self._parcel = pack(self._inputs, shared_disk=True) if self._apart else b""
+        self._limits = threadpool_limits(self._cores_each)
+        for number in range(self.workers):
+            serve = self._serve_apart if number < self._apart else self._serve_here
             threading.Thread(target=self._guarded, args=[serve], daemon=True).start()
         return self
 
     def __exit__(self, error: type | None, *_: object) -> None:
         with self._lock:
-            self._over = True
-        # The user's own code may be edited before the next sweep, so no helper may keep it.
-        if error or self._job.inputs.code:
-            for helper in self._helpers:
-                helper.end()
-        give_back(self._helpers)
+            self._over.set()
+        for process in self._processes:
+            if error or self._inputs.code:  # own code may be edited before the next sweep
+                process.end()
+            else:
+                idle().append(process)
         for _worker in range(self.workers):
             self._tasks.put(None)
         self._limits.restore_original_limits()
@@ -86,47 +121,47 @@ class LocalPool:
         except BaseException as error:
             self._outcomes.put(error)
 
-    def _check(self) -> None:
-        if self._over:
-            raise Stopped
-
     def _serve_here(self) -> None:
-        numba.set_num_threads(self._threads)  # holds for this thread only
-        worker = Worker(self._job.inputs, self._check)
         while (task := self._tasks.get()) is not None:
-            self._outcomes.put(worker.run(task))
+            self._outcomes.put(self._worker.run(task))
+
+    def _borrow(self) -> Process:
+        """An idle process at once, or a new one if the sweep lasts."""
+        for patience in (0, PATIENCE):
+            self._over.wait(patience)
+            with self._lock:
+                if self._over.is_set():
+                    break
+                if (waiting := idle()) or patience:
+                    self._processes.append(waiting.pop() if waiting else Process())
+                    return self._processes[-1]
+        raise Stopped
 
     def _serve_apart(self) -> None:
-        """Feed one helper, and another whenever it dies."""
-        attempts: list[tuple[Task, int]] = []  # each with the deaths that it has caused
+        """Feed one process, and another whenever it dies."""
+        retries: list[tuple[Task, int]] = []  # each with the deaths that it has caused
         false_starts = 0
         while false_starts < LIVES:
-            with self._lock:
-                self._check()
-                self._helpers.append(helper := borrow())
-            with helper.turn, suppress(*DEATH):
-                false_starts += 1
-                greeting = self._parcel, self._job.design[0], self._threads, sys.path
-                if complaint := helper.ask(greeting):
-                    self._outcomes.put(SwaysimError(f"{complaint}. Use one worker."))
-                    return
+            process, false_starts = self._borrow(), false_starts + 1
+            with process.turn, suppress(*DEATH):
+                greeting = self._parcel, self._first_cell, self._cores_each, sys.path
+                if complaint := process.ask(greeting):
+                    return self._outcomes.put(SwaysimError(complaint))
                 false_starts = 0
-                self._feed(helper, attempts)
-                return
-            helper.end()
+                return self._feed(process, retries)
+            process.end()
         raise SwaysimError("Workers keep dying as they start. Use fewer, to give each more memory.")
 
-    def _feed(self, helper: Helper, attempts: list[tuple[Task, int]]) -> None:
+    def _feed(self, process: Process, retries: list[tuple[Task, int]]) -> None:
         while True:
-            task, deaths = attempts.pop() if attempts else (self._tasks.get(), 0)
+            task, deaths = retries.pop() if retries else (self._tasks.get(), 0)
             if task is None:
-                helper.ask(None)  # it drops its data
-                return
+                return process.ask(None)  # it drops its data
             try:
-                self._outcomes.put(helper.ask(task))
+                self._outcomes.put(process.ask(task))
             except DEATH:
                 again, failure = after_death(task, deaths + 1)
-                attempts += [(each, deaths + 1) for each in again]
+                retries += [(each, deaths + 1) for each in again]
                 if failure:
                     self._outcomes.put(failure)
                 raise

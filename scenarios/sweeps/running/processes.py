@@ -1,10 +1,12 @@
-"""Worker processes: starting them early, talking to them, and keeping them for the next sweep.
+"""Worker processes, from both ends of their pipes. They open no port.
 
-They are started afresh, never forked, and do not import the user's script, so it needs no
-`__main__` guard. One that is left idle ends by itself (see `helper.py`).
+`multiprocessing` would import the user's script again, which then needs a `__main__` guard. Its
+pools, and loky's, also break as a whole when one worker dies. These start afresh, one by one, and
+end as soon as the sweep's own process has gone.
 """
 
 import atexit
+import gc
 import os
 import pickle
 import subprocess
@@ -12,61 +14,98 @@ import sys
 import threading
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, BinaryIO
 
-DEATH = (EOFError, OSError, ValueError, pickle.UnpicklingError)  # what `ask` raises once it is gone
-_ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+IDLE_SECONDS = 120
+DEATH = (EOFError, OSError, ValueError, pickle.UnpicklingError)  # what a broken pipe raises
+_QUIET = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TQDM_DISABLE")  # set to 1
 
 
-class Helper:
-    """A worker process. Whoever talks to it holds `turn`."""
+class Process:
+    """A worker process, as the sweep sees it. Whoever talks to it holds `turn`."""
 
     def __init__(self) -> None:
-        environment = os.environ | dict.fromkeys(_ONE_THREAD, "1") | {"TQDM_DISABLE": "1"}
-        environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
-        command = [sys.executable, "-P", "-m", "swaysim.scenarios.sweeps.running.helper"]
-        pipe = subprocess.PIPE
-        self.process: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
+        path = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+        self.child: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | dict.fromkeys(_QUIET, "1") | path,
+            # A group of its own, since Ctrl-C is for the sweep to handle.
+            process_group=0 if os.name == "posix" else None,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
         self.turn = threading.Lock()
         atexit.register(self.end)
 
     def ask(self, message: object) -> Any:
         """Send a message, and wait for the reply."""
-        pickle.dump(message, self.process.stdin, protocol=5)
-        self.process.stdin.flush()
-        return pickle.load(self.process.stdout)
+        _send(message, self.child.stdin)
+        return pickle.load(self.child.stdout)
 
     def end(self) -> None:
         """Kill it, whatever it is doing."""
         atexit.unregister(self.end)
-        self.process.kill()
-        self.process.wait()
-        for pipe in (self.process.stdin, self.process.stdout):
+        self.child.kill()
+        self.child.wait()
+        for pipe in (self.child.stdin, self.child.stdout):
             with suppress(OSError):
                 pipe.close()
 
 
+def idle() -> list[Process]:
+    """The processes that wait for a sweep. Take from this list, and put back into it."""
+    waiting = _idle(os.getpid())
+    for process in [each for each in waiting if each.child.poll() is not None]:
+        waiting.remove(process)
+        process.end()
+    return waiting
+
+
 @cache
-def _idle(process: int) -> list[Helper]:
-    """One list a process, since a forked child must not use its parent's helpers."""
+def _idle(parent: int) -> list[Process]:
+    """One list a process, since a forked child must not use its parent's workers."""
     return []
 
 
-def start_early(count: int) -> None:
-    """Have this many helpers load their libraries while this process loads its own."""
-    idle = _idle(os.getpid())
-    idle += [Helper() for _ in range(count - len(idle))]
+def _send(message: object, pipe: BinaryIO) -> None:
+    pickle.dump(message, pipe, protocol=5)
+    pipe.flush()
 
 
-def borrow() -> Helper:
-    """An idle helper, or a new one."""
-    with suppress(IndexError):
-        while (helper := _idle(os.getpid()).pop()).process.poll() is not None:
-            helper.end()
-        return helper
-    return Helper()
+def _serve(replies: BinaryIO, parent: int) -> None:
+    """One sweep: take its inputs, say that all is loaded, then run tasks until it sends None."""
+    from swaysim.scenarios.sweeps.inputs import unpack
+    from swaysim.scenarios.sweeps.running.worker import Worker
+
+    give_up = threading.Timer(IDLE_SECONDS, os._exit, [0])
+    give_up.start()
+    parcel, cell, threads, sys.path[:] = pickle.load(sys.stdin.buffer)
+    give_up.cancel()
+    try:
+        worker = Worker(unpack(parcel), threads, over=lambda: os.getppid() != parent)
+    except Exception as error:
+        return _send(f"A worker could not open the scenario: {error}. Use one worker.", replies)
+    del parcel
+    worker.warm_up(cell)
+    _send(None, replies)
+    while (task := pickle.load(sys.stdin.buffer)) is not None:
+        _send(worker.run(task), replies)
+    return _send(None, replies)
 
 
-def give_back(helpers: list[Helper]) -> None:
-    """Keep helpers for the next sweep, even those that are still starting."""
-    _idle(os.getpid()).extend(helper for helper in helpers if helper.process.poll() is None)
+def _main() -> None:
+    """Serve one sweep after another, until the process that started this one has gone."""
+    from swaysim.scenarios.sweeps.running.tasks import Stopped
+
+    replies, parent = os.fdopen(os.dup(1), "wb"), os.getppid()
+    os.dup2(2, 1)  # what a user's rule prints must not end up among the replies
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError, Stopped):
+        while True:
+            _serve(replies, parent)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    gc.set_threshold(100_000)  # imports make many objects, and little garbage
+    _main()

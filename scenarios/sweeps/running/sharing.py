@@ -1,15 +1,17 @@
 """Which of a task's cells share a run, and dealing its measurements back out to them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from swaysim.abm.engine.words import to_mask
 from swaysim.abm.engine.world import World
 from swaysim.scenarios.effects import with_exits
 from swaysim.scenarios.files import as_table
+from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.paired import Series
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
@@ -17,9 +19,10 @@ from swaysim.scenarios.sweeps.design.spec import baseline_of
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.running.side_by_side import common_part, room
 from swaysim.scenarios.sweeps.running.tasks import Piece
-from swaysim.scenarios.sweeps.storage.records import Record
-from swaysim.scenarios.sweeps.summary.notices import Miss, missed
+from swaysim.scenarios.sweeps.storage.records import Miss, Record
 from swaysim.scenarios.wording import notices
+
+_DOSES = ("share", "count", "strength", "field")
 
 
 class Member(NamedTuple):
@@ -127,8 +130,24 @@ def deal_out(families: list[Family], series: Series, worlds: Mapping[str, World]
         "misses": [
             Miss(number, arm, first, *miss)
             for slot, number, arm, source in blocks
-            for miss in missed(worlds[source], slice(slot * count, (slot + 1) * count))
+            for miss in _missed(worlds[source], slice(slot * count, (slot + 1) * count))
         ],
         "about_people": all(member.plan.about_people for member in members),
     }
     return Record(facts, pa.table(finals), pa.table(trajectories))
+
+
+def _missed(world: World, lanes: slice) -> Iterator[tuple[int, str, bool]]:
+    """For each intervention with a dose that reached nobody: how many lanes, its name, if it fired.
+
+    Lanes are counted from the first of these on, since a later sweep may use only the first few.
+    """
+    for course in world.actions:
+        if not isinstance(course, Course):
+            continue
+        humans = to_mask(np.bitwise_or.reduce(course.reached, keepdims=True), world.replicates)[0]
+        count = int(np.append((humans | (course.bots_reached > 0))[lanes], True).argmax())
+        owners = course.intervention, course.selector
+        if count and all(getattr(owner, key, None) != 0 for owner in owners for key in _DOSES):
+            fired = course.started[lanes][:count] <= min(world.step, course.end - 1)
+            yield count, course.intervention.name, bool(fired.any())

@@ -5,20 +5,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from swaysim.abm.engine.words import MAX_LANES
-from swaysim.abm.rules.custom import AgentRule, NumpyRule
-from swaysim.scenarios.plan import Plan
+from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
+
+if TYPE_CHECKING:
+    from swaysim.abm.data.dataset import Dataset
+    from swaysim.scenarios.plan import Plan
 
 MOST_WORLDS = 32  # in a task: a shared baseline is then 3% of the work
 FEWEST_WORLDS = 3
 MOST_ROWS = 300_000
-ARM_BYTES = 340  # a user's state in 64 replicates of one arm, at most
+# What a user takes in 64 replicates of one arm, at most: a heat-bath rule moves only spins.
+SPIN_BYTES, OPINION_BYTES = 120, 340
 TASK_BYTES = 2**30
-TASK_TIES = 10**9  # visited, over all steps
+TASK_VISITS = 10**9  # of users and ties, over all steps
 LIVES = 3  # how many workers may die on one piece before its cell has failed
 
 Span = tuple[int, int]  # a first replicate, and how many
@@ -42,7 +46,7 @@ class Outcome:
 
     Attributes:
         pieces: How many pieces it had.
-        record: The results of those that ran, as `records.encode` gives them.
+        record: The results of those that ran, as `encode` gives them.
         errors: Why the others failed, by the cell's number.
     """
 
@@ -88,26 +92,31 @@ def families(
     return work
 
 
-def rows_a_replicate(plan: Plan) -> int:
+def rows_a_replicate(plan: "Plan") -> int:
     """How many rows of results one replicate of a cell gives."""
     return (len(plan.arms) + 1) * plan.steps
 
 
-def _most_worlds(plan: Plan, abreast: int) -> int:
+def step_size(dataset: "Dataset") -> int:
+    """How many users and ties a step visits."""
+    return dataset.n_users + dataset.network.indices.size // dataset.n_steps
+
+
+def _most_worlds(plan: "Plan", abreast: int) -> int:
     """How many worlds like this one fit in a worker's memory, and in some seconds."""
     dataset, arms = plan.dataset, max(len(plan.arms), 1)
-    ties = dataset.network.indices.size // dataset.n_steps + dataset.n_users
-    in_python = isinstance(plan.rule, NumpyRule | AgentRule)
-    by_time = 0 if in_python else TASK_TIES // (ties * plan.steps * arms)
-    by_state = TASK_BYTES // (ARM_BYTES * dataset.n_users * arms)
+    by_time = TASK_VISITS // (step_size(dataset) * plan.steps * arms) if plan.compiled else 0
+    a_user = SPIN_BYTES if isinstance(plan.rule, HeatBath) else OPINION_BYTES
+    by_state = TASK_BYTES // (a_user * dataset.n_users * arms)
     rows = rows_a_replicate(plan) * min(plan.scenario.replicates, MAX_LANES) * abreast
     return max(1, min(MOST_WORLDS, max(by_time, 8), max(by_state, 2), MOST_ROWS // rows))
 
 
-def cut(work: list[list[Piece]], workers: int, plan: Plan, abreast: int) -> Iterator[Task]:
+def cut(work: list[list[Piece]], workers: int, plan: "Plan", abreast: int) -> Iterator[Task]:
     """Tasks that shrink towards the end, so that the workers finish together."""
     most, left, task = _most_worlds(plan, abreast), sum(map(len, work)), Task()
-    fewest = min(FEWEST_WORLDS, math.ceil(left / abreast / workers))
+    each = math.ceil(left / abreast / workers)
+    fewest = math.ceil(each / max(each // FEWEST_WORLDS, 1))  # so that a few tasks are even
     for family in work:
         at = 0
         while at < len(family):

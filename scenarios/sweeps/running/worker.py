@@ -1,10 +1,12 @@
 """Running a task. Cells with the same baseline become arms of one paired run."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+
+import numba
 
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.engine.world import World
@@ -17,7 +19,7 @@ from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.running.sharing import Family, Member, deal_out, gather, runs
 from swaysim.scenarios.sweeps.running.side_by_side import baseline_world
-from swaysim.scenarios.sweeps.running.tasks import Outcome, Task
+from swaysim.scenarios.sweeps.running.tasks import Outcome, Stopped, Task
 from swaysim.scenarios.sweeps.storage.records import Record, encode
 
 _UNTOUCHED = "untouched"  # an arm that is still the baseline
@@ -35,17 +37,25 @@ class _Opening(NamedTuple):
 class Worker:
     """Holds what tasks share: the inputs, and the latest baseline's steps before any start.
 
+    Several threads may run tasks on one worker.
+
     Attributes:
         inputs: What to sweep.
-        each_step: Called at every step. It may raise `Stopped`.
+        cores: How many threads the kernels of one task may use.
+        over: Asked at every step. Once it holds, `run` raises `Stopped`.
     """
 
     inputs: Inputs
-    each_step: Callable[[], object] = lambda: None
+    cores: int = 1
+    over: Callable[[], bool] = lambda: False
 
     def __post_init__(self) -> None:
-        self._planning = threading.Lock()  # so that a Dask worker's threads fit only once
+        self._planning = threading.Lock()  # so that threads fit a rule only once
         self._opening: _Opening | None = None
+
+    def _check(self) -> None:
+        if self.over():
+            raise Stopped
 
     def plan(self, cell: Cell) -> Plan:
         """A cell, ready to run. The process keeps datasets and fits for later cells."""
@@ -54,7 +64,10 @@ class Worker:
 
     def warm_up(self, cell: Cell) -> None:
         """Load the data, the fit and the kernels, so that no task waits on a worker's start."""
-        with suppress(Exception):  # the task that has this cell will report it
+        with (
+            _limited(self.cores),
+            suppress(Exception),
+        ):  # the cell's own task will report it
             plan = self.plan(cell)
             world = plan.world(BASELINE, 0, min(plan.scenario.replicates, MAX_LANES))
             world.advance()
@@ -63,13 +76,14 @@ class Worker:
     def run(self, task: Task) -> Outcome:
         """Simulate a task. A cell that fails gives its error, and does not stop the others."""
         outcome, members, records = Outcome(len(task)), [], []
-        for piece in task:
-            try:
-                members.append(Member(piece, self.plan(piece.cell)))
-            except Exception as error:
-                outcome.errors[piece.number] = _reason(error)
-        for families in runs(self.inputs, gather(members)):
-            records += self._attempt(families, outcome)
+        with _limited(self.cores):
+            for piece in task:
+                try:
+                    members.append(Member(piece, self.plan(piece.cell)))
+                except Exception as error:
+                    outcome.errors[piece.number] = _reason(error)
+            for families in runs(self.inputs, gather(members)):
+                records += self._attempt(families, outcome)
         if records:
             outcome.record = encode(records)
         return outcome
@@ -91,12 +105,12 @@ class Worker:
         start = min(map(plan.first_step, plan.arms), default=0)
         if start == 0:
             arms = Lockstep(plan, baseline=baseline_world(plans, *span))
-            return record(arms, self.each_step), arms.worlds
+            return record(arms, self._check), arms.worlds
         opening, baselines = self._opening, [family.baseline for family in families]
         if opening is None or opening.baselines != baselines or opening.world.step > start:
             world = baseline_world(plans, *span)
             early = _with_arms(replace(plan, steps=start), {_UNTOUCHED: ()})
-            series = record(Lockstep(early, baseline=world), self.each_step)
+            series = record(Lockstep(early, baseline=world), self._check)
             world.advance()
             opening = self._opening = _Opening(baselines, world, series)
         before = Series(
@@ -104,7 +118,18 @@ class Worker:
             dict.fromkeys(plan.pairs, opening.series.differences[_UNTOUCHED, BASELINE]),
         )
         arms = Lockstep(plan, baseline=opening.world.fork(plan.acting(BASELINE)))
-        return Series.join([before, record(arms, self.each_step)], axis=0), arms.worlds
+        return Series.join([before, record(arms, self._check)], axis=0), arms.worlds
+
+
+@contextmanager
+def _limited(threads: int) -> Iterator[None]:
+    """Let this thread's kernels use no more than so many threads."""
+    before = numba.get_num_threads()
+    numba.set_num_threads(min(threads, before))
+    try:
+        yield
+    finally:
+        numba.set_num_threads(before)
 
 
 def _reason(error: Exception) -> str:

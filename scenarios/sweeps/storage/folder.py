@@ -20,11 +20,10 @@ from swaysim.abm.files.folders import (
     read_manifest,
     write_manifest,
 )
-from swaysim.scenarios.sweeps.identity import digest
-from swaysim.scenarios.sweeps.storage.parts import STATE, draft, holds_results
+from swaysim.scenarios.sweeps.hashing import digest
 
 FORMAT = 1
-HEADER = "sweep.json"
+HEADER, RESULTS, STATE = "sweep.json", "results", "state"
 _SHOWN = re.compile(
     r"(cells|sensitivity|doses)\.csv|report\.html"
     r"|figures/sweep-(response-[123]|map|dose|sensitivity)\.(svg|png)"
@@ -52,11 +51,17 @@ def _check_shown(folder: Path, checksums: Mapping[str, str]) -> None:
             raise SwaysimError(f"'{file}' was {how}, and would be lost. Move it elsewhere.")
 
 
+def holds_results(folder: Path) -> bool:
+    """Whether any cell's results are there, in whatever state."""
+    patterns = f"{RESULTS}/part-*.parquet", f"{STATE}/ledger-*", f"{STATE}/task-*"
+    return any(any(folder.glob(pattern)) for pattern in patterns)
+
+
 def _barely_begun(folder: Path) -> bool:
-    """Whether a sweep was killed here before it wrote anything."""
-    names = {file.relative_to(folder).as_posix() for file in folder.glob("*")}
+    """Whether a folder is empty, but for what a sweep leaves before its first cell."""
+    names = {file.name for file in folder.glob("*")}
     inside = {file.name for file in (folder / STATE).glob("*")}
-    return names == {STATE} and inside <= {"lock", "draft"}
+    return folder.is_dir() and names <= {STATE} and inside <= {"lock", "draft"}
 
 
 @contextmanager
@@ -75,6 +80,16 @@ def locked(folder: Path) -> Iterator[None]:
             f"The disk is full. The results so far are kept in '{folder}': make room, and run the "
             "same command to go on."
         ) from None
+
+
+@contextmanager
+def draft(folder: Path) -> Iterator[Path]:
+    """A place to write a file, which is then renamed. What is left there is removed."""
+    file = folder / STATE / "draft"
+    try:
+        yield file
+    finally:
+        file.unlink(missing_ok=True)
 
 
 def read_header(folder: Path) -> dict[str, Any] | None:
@@ -118,6 +133,12 @@ def check_same(folder: Path, old: Mapping[str, Any], new: Mapping[str, Any]) -> 
     changed = [
         what for what, known in old["hashes"].items() if new["hashes"].get(what, known) != known
     ]
+    if old["swaysim"] != new["swaysim"]:
+        raise SwaysimError(
+            f"swaysim {old['swaysim']} ran the sweep in '{folder}', and this is {new['swaysim']}, "
+            "whose results may differ. The folder still opens. Go on with that version, or choose "
+            "another output folder."
+        )
     if "the dataset" in changed and not isinstance(new["scenario"]["dataset"], dict):
         reason = "the dataset has changed"
     elif difference := _difference(old["scenario"], new["scenario"]):
@@ -128,8 +149,6 @@ def check_same(folder: Path, old: Mapping[str, Any], new: Mapping[str, Any]) -> 
         reason = f"it varies {', '.join(old['keys'])}, and this one {', '.join(new['keys'])}"
     elif old["design"] != new["design"]:
         reason = f"its design is {old['design']}, and this one's is {new['design']}"
-    elif old["swaysim"] != new["swaysim"]:
-        reason = f"swaysim {old['swaysim']} ran it, and this is {new['swaysim']}"
     else:
         return
     raise SwaysimError(f"'{folder}' holds another sweep: {reason}. {_FIX}")

@@ -7,8 +7,7 @@ under `results/`, which counts as done once its ledger, with the last values, is
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +17,15 @@ import pyarrow.parquet as pq
 from swaysim.abm.files.folders import checksum
 from swaysim.scenarios.sweeps.running.tasks import Span
 from swaysim.scenarios.sweeps.storage import records
+from swaysim.scenarios.sweeps.storage.folder import RESULTS, STATE, draft
 
-RESULTS, STATE = "results", "state"
 PART = re.compile(r"part-\d{5,}\.parquet")  # and not a copy that someone left beside it
 FIRST_MERGE = 2.0  # seconds. Each later wait is as long as all before it, so files stay few.
 MERGE_BYTES = 250_000_000
 GROUP_ROWS = 150_000
 
 
-@contextmanager
-def draft(folder: Path) -> Iterator[Path]:
-    """A place to write a file, which is then renamed. What is left there is removed."""
-    file = folder / STATE / "draft"
-    try:
-        yield file
-    finally:
-        file.unlink(missing_ok=True)
-
-
-def write_parquet(tables: Iterator[pa.Table], schema: pa.Schema, where: Any) -> None:
+def write_parquet(tables: Iterable[pa.Table], schema: pa.Schema, where: Any) -> None:
     """Stream trajectories into one file."""
     repeating = [each.name for each in schema if not pa.types.is_floating(each.type)]
     options = {"use_dictionary": repeating, "write_statistics": repeating}
@@ -51,19 +40,13 @@ def write_parquet(tables: Iterator[pa.Table], schema: pa.Schema, where: Any) -> 
             out.write_table(records.joined([schema.empty_table(), *held]))
 
 
-def holds_results(folder: Path) -> bool:
-    """Whether any cell's results are there, in whatever state."""
-    patterns = f"{RESULTS}/part-*.parquet", f"{STATE}/ledger-*", f"{STATE}/task-*"
-    return any(any(folder.glob(pattern)) for pattern in patterns)
-
-
 class Parts:
     """The results in a folder. Opening it reads only.
 
     Attributes:
         done: The replicates that are saved, by the cell's number.
         damaged: The names of result files that were missing or changed. Their cells run again.
-        misses: The interventions that reached nobody, as the fields of `zero_reach.Miss`.
+        misses: The interventions that reached nobody, as the fields of `records.Miss`.
     """
 
     def __init__(self, folder: Path) -> None:

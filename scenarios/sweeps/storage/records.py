@@ -10,12 +10,23 @@ _LZ4 = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
 
+class Miss(NamedTuple):
+    """An intervention that reached nobody in some consecutive replicates of a cell."""
+
+    number: int
+    arm: str
+    first: int
+    replicates: int
+    name: str
+    fired: bool
+
+
 class Record(NamedTuple):
     """Results of some pieces.
 
     Attributes:
         facts: `pieces` (each a cell's number, a first replicate and a count), `notices`,
-            `misses` (see `zero_reach.Miss`) and `about_people`.
+            `misses` (see `Miss`) and `about_people`.
         finals: A row for each cell, arm and replicate, with the last value of each metric, and
             its paired difference from the baseline as `effect METRIC`.
         trajectories: As `run` gives them, with `cell`.

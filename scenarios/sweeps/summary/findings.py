@@ -1,7 +1,6 @@
 """What a sweep's cells say, in tables and in sentences."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE, TREATED
+from swaysim.scenarios.sweeps.design.labels import setting, shown
 from swaysim.scenarios.sweeps.design.search import dose_axis
 from swaysim.scenarios.sweeps.design.spec import Spec
 from swaysim.scenarios.wording import number
@@ -16,17 +16,16 @@ from swaysim.scenarios.wording import number
 MOST_SENTENCES = 6
 
 
-def shown(label: Any, room: int = 40) -> str:
-    """A swept value in a sentence or on an axis. Text longer than `room` loses its middle."""
-    if isinstance(label, float):
-        return f"{label:,.0f}" if abs(label) >= 1000 else f"{label:.4g}"
-    text = str(label).lower() if isinstance(label, bool) else str(label)
-    return text if len(text) <= room else f"{text[: room // 2 - 1]}…{text[-room // 2 :]}"
+def counted(count: int, noun: str) -> str:
+    """Such as `1 cell` or `1,000 cells`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def setting(values: Mapping[str, Any]) -> str:
-    """Such as `bots.share = 0.1, rule.beta = 2`."""
-    return ", ".join(f"{key} = {shown(value)}" for key, value in values.items())
+def share_of_cells(count: int, cells: int) -> str:
+    """Such as `3 of the 8 cells`."""
+    if cells == 1:
+        return "the only cell" if count else "no cell"
+    return f"{f'{count:,}' if count else 'none'} of the {cells:,} cells"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,19 +96,16 @@ class Analysis:
         low, high = (number(end[self.column], signed) for end in ends)
         what = f"the {self.words(self.column)}{self._of_arm}"
         if values.min() == values.max():
-            return f"{what} is {low} in every cell."
+            return f"{what} is {low}{' in every cell' * (len(values) > 1)}."
         first, last = (setting(self.spec.named(end["labels"])) for end in ends)
         return f"{what} runs from {low} ({first}) to {high} ({last})."
 
     def _tipping(self) -> list[str]:
         if self.arm == BASELINE or not self.tips:
             return []
-        count, cells = int(self.tipped.sum()), len(self.outcomes)
-        where = f"{count:,}" if count else "none"
-        return [
-            f"The mean {self.words('value')} is tipped across {self.spec.options.level:g} in "
-            f"{where} of the {cells:,} cells."
-        ]
+        level = self.spec.options.level
+        where = share_of_cells(int(self.tipped.sum()), len(self.outcomes))
+        return [f"The mean {self.words('value')} is tipped across {level:g} in {where}."]
 
     def _strongest(self) -> list[str]:
         table = self.sensitivity

@@ -1,50 +1,42 @@
-"""Cells whose effect is nil only because an intervention reached nobody."""
+"""What to know before reading a sweep's results."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import numpy as np
-
-from swaysim.abm.engine.words import to_mask
-from swaysim.abm.engine.world import World
-from swaysim.scenarios.interventions.course import Course
+from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import TREATED
+from swaysim.scenarios.sweeps.design.labels import setting
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 from swaysim.scenarios.sweeps.running.tasks import gaps
-from swaysim.scenarios.sweeps.summary.findings import setting
+from swaysim.scenarios.sweeps.storage.parts import Parts
+from swaysim.scenarios.sweeps.storage.records import Miss
+from swaysim.scenarios.sweeps.summary.findings import share_of_cells
+from swaysim.scenarios.wording import notices
 
-_DOSES = ("share", "count", "strength", "field")
-
-
-class Miss(NamedTuple):
-    """An intervention that reached nobody in some consecutive replicates of a cell."""
-
-    number: int
-    arm: str
-    first: int
-    replicates: int
-    name: str
-    fired: bool
+MOST_NOTICES = 12
 
 
-def missed(world: World, lanes: slice) -> Iterator[tuple[int, str, bool]]:
-    """For each intervention with a dose that reached nobody: how many lanes, its name, if it fired.
+def sweep_notices(
+    spec: Spec, plan: Plan, cells: Mapping[Cell, int], parts: Parts, errors: Mapping[int, str]
+) -> list[str]:
+    """Those that `run` would give, then the cells that reached nobody, failed or ran again."""
+    found = list(dict.fromkeys([*notices(plan), *sorted(parts.notices)]))  # tasks end in any order
+    if (more := len(found) - MOST_NOTICES) > 0:
+        found[MOST_NOTICES:] = [f"`run` on a single cell gives its own notices: {more:,} more."]
+    found += _zero_reach(spec, cells, parts.misses)
+    if errors:
+        failed = share_of_cells(len(errors), len(cells))
+        found.append(
+            f"{failed[0].upper()}{failed[1:]} failed, and {'are' if len(errors) > 1 else 'is'} "
+            f"left out. Cell {min(errors)}: {errors[min(errors)]}"
+        )
+    if parts.damaged:
+        found.append(f"Cells were run again, since {', '.join(parts.damaged)} was lost or damaged.")
+    return found
 
-    Lanes are counted from the first of these on, since a later sweep may use only the first few.
-    """
-    for course in world.actions:
-        if not isinstance(course, Course):
-            continue
-        humans = to_mask(np.bitwise_or.reduce(course.reached, keepdims=True), world.replicates)[0]
-        count = int(np.append((humans | (course.bots_reached > 0))[lanes], True).argmax())
-        owners = course.intervention, course.selector
-        if count and all(getattr(owner, key, None) != 0 for owner in owners for key in _DOSES):
-            fired = course.started[lanes][:count] <= min(world.step, course.end - 1)
-            yield count, course.intervention.name, bool(fired.any())
 
-
-def zero_reach_notices(spec: Spec, cells: Mapping[Cell, int], misses: Iterable[Any]) -> list[str]:
+def _zero_reach(spec: Spec, cells: Mapping[Cell, int], misses: Iterable[Any]) -> list[str]:
     """A sentence for each intervention and reason, on the cells in which every batch missed."""
     batches = defaultdict(list)
     for miss in map(Miss._make, misses):
@@ -55,8 +47,8 @@ def zero_reach_notices(spec: Spec, cells: Mapping[Cell, int], misses: Iterable[A
         if number in by_number and not any(gaps(spans, spec.replicates(by_number[number]))):
             found[arm, name, any(miss.fired for miss in own)].append(by_number[number])
     return [
-        f"“{name}”{f' in the arm “{arm}”' * (arm != TREATED)} had zero reach in {len(hit):,} of "
-        f"the {len(cells):,} cells, such as {setting(spec.named(hit[0]))}: "
+        f"“{name}”{f' in the arm “{arm}”' * (arm != TREATED)} had zero reach in "
+        f"{share_of_cells(len(hit), len(cells))}, such as {setting(spec.named(hit[0]))}: "
         + ("its dose came to nobody." if fired else "its trigger never fired.")
         for (arm, name, fired), hit in found.items()
     ]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from swaysim.scenarios.sweeps.design.cells import unit_problem
+from swaysim.scenarios.sweeps.design.labels import ordinal
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 
 RESAMPLES = 200
@@ -75,16 +76,3 @@ def sensitivity_table(
     else:
         found = grid_indices(values.reshape([len(axis.labels) for axis in spec.axes]))
     return pd.DataFrame({"key": keys} | found), None
-
-
-def numeric(labels: Sequence[object]) -> bool:
-    """Whether labels are all numbers."""
-    return all(type(name) in (int, float) for name in labels)
-
-
-def ordinal(listed: Sequence[object], labels: Sequence[object]) -> np.ndarray:
-    """Numbers as they are, and other labels by their place in the list."""
-    if numeric(listed):
-        return np.array(labels, float)
-    places = {str(name): place for place, name in enumerate(listed)}
-    return np.array([places[str(name)] for name in labels], float)

@@ -10,8 +10,8 @@ import pandas as pd
 from swaysim.scenarios.effects import spread
 from swaysim.scenarios.paired import Row
 from swaysim.scenarios.scenario import BASELINE
+from swaysim.scenarios.sweeps.design.labels import Label
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
-from swaysim.scenarios.sweeps.identity import Label
 from swaysim.scenarios.sweeps.storage.parts import Parts
 
 _ENDINGS = {"effect": "", "low": "_low", "high": "_high", "mc_error": "_error"}

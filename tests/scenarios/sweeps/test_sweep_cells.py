@@ -1,6 +1,7 @@
 """A cell equals `run`, however the work is shared and wherever it is done."""
 
 import os
+import threading
 import time
 from collections import Counter
 
@@ -88,13 +89,13 @@ def test_later_tasks_go_on_from_the_kept_opening(make, quick, equals_run, monkey
 def test_a_helper_serves_the_next_sweep_and_is_replaced_if_it_has_gone(
     make, quick, equals_run, monkeypatch
 ):
-    served, ask = [], processes.Helper.ask
+    served, ask = [], processes.Process.ask
 
     def noted(helper, message):
         served.extend([helper] * isinstance(message, list))
         return ask(helper, message)
 
-    monkeypatch.setattr(processes.Helper, "ask", noted)
+    monkeypatch.setattr(processes.Process, "ask", noted)
     monkeypatch.setattr(local.LocalPool, "_serve_here", lambda pool: None)
     helpers = []
     for seed in (1, 2, 3):
@@ -102,7 +103,7 @@ def test_a_helper_serves_the_next_sweep_and_is_replaced_if_it_has_gone(
         equals_run(quick(scenario, f"out{seed}", workers=2), scenario)
         helpers.append(served[-1])
         if seed > 1:
-            served[-1].process.kill()
+            served[-1].child.kill()
     assert helpers[0] is helpers[1] is not helpers[2]
 
 
@@ -124,6 +125,45 @@ def test_dmodd_on_the_un_panel_equals_run(real_data, quick, equals_run):
 def test_a_cell_without_interventions_does_not_hide_the_others(make, quick):
     result = quick(make({"interventions": [[], [SHOCK]]}))
     assert list(result.cells["effect"].notna()) == [False, True]
+
+
+@pytest.mark.parametrize(
+    "sweep",
+    [
+        {"hub_removal.control": [False, True], "arm": "random control"},
+        {"by_camp": [False, True], "metric": "magnetization[positive]"},
+    ],
+)
+def test_what_is_analysed_may_be_in_some_cells_only(make, quick, sweep):
+    result = quick(make(sweep, interventions=[HUBS]), report=True)
+    assert result.failed.empty
+    assert list(result.cells["effect"].notna()) == [False, True]
+
+
+def test_large_data_runs_on_threads_alone(make, quick, equals_run, monkeypatch):
+    threads, run = set(), Worker.run
+    both = threading.Barrier(2, timeout=60)
+
+    def together(worker, task):
+        if threading.get_ident() not in threads:
+            threads.add(threading.get_ident())
+            both.wait()
+        return run(worker, task)
+
+    monkeypatch.setattr(local, "SIZE_A_THREAD", 100)
+    monkeypatch.setattr(local, "Process", None)
+    monkeypatch.setattr(Worker, "run", together)
+    sweep = {"rule.beta": [1, 2, 3], "bots.start": [2, 4], "bots.targets.by": ["degree", "random"]}
+    scenario = make(sweep, rule="M4", follow_rate=0.3, replicates=33)
+    equals_run(quick(scenario, workers=2), scenario)
+    assert len(threads) == 2
+
+
+def test_a_short_sweep_starts_no_process(make, quick, monkeypatch):
+    monkeypatch.setattr(local, "PATIENCE", 60)
+    monkeypatch.setattr(local, "idle", lambda: [])
+    monkeypatch.setattr(local, "Process", None)
+    assert quick(make({"rule.beta": [1, 2, 3]}), workers=3).failed.empty
 
 
 def test_work_is_done_once(make, quick, monkeypatch):

@@ -186,7 +186,7 @@ def deadly_metric(marks, kills):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.* cells failed")
+@pytest.mark.filterwarnings("ignore:.* failed")
 @pytest.mark.parametrize("always", [False, True])
 def test_a_killed_worker_is_replaced(make, quick, same, tmp_path, monkeypatch, always):
     from swaysim.scenarios.sweeps.running.local import LocalPool
@@ -218,7 +218,7 @@ def cluster():
 def test_dask_equals_run_and_needs_no_shared_disk(
     cluster, make, quick, equals_run, small, tmp_path, monkeypatch, cli
 ):
-    from swaysim.scenarios.sweeps.inputs import Inputs
+    from swaysim.scenarios.sweeps.running import cluster as dask_pool
 
     small.save(tmp_path / "data")
     (tmp_path / "plugin.py").write_text(
@@ -231,7 +231,7 @@ def test_dask_equals_run_and_needs_no_shared_disk(
     swaysim.load_plugin(tmp_path / "plugin.py")
     sweep = {"bots.share": [0.1, 0.2, 0.3], "rule.beta": [1, 2, 3, 4]}
     scenario = make(sweep, dataset=str(tmp_path / "data"), rule="M4", metrics=["dask_users"])
-    packed, pack = [], Inputs.pack
+    packed, pack = [], dask_pool.pack
 
     def pack_and_hide(inputs, shared_disk):
         packed.append(pack(inputs, shared_disk))
@@ -239,7 +239,7 @@ def test_dask_equals_run_and_needs_no_shared_disk(
         (tmp_path / "plugin.py").unlink()
         return packed[-1]
 
-    monkeypatch.setattr(Inputs, "pack", pack_and_hide)
+    monkeypatch.setattr(dask_pool, "pack", pack_and_hide)
     result = quick(scenario, workers=None, scheduler=cluster.scheduler_address)
     assert len(packed) == 1
     assert len({file.name for file in tmp_path.glob("pid*")} - {f"pid{os.getpid()}"}) == 2

@@ -178,7 +178,7 @@ def test_a_search_says_when_the_range_has_no_answer(make, quick):
     assert result.cells.set_index("bots.share")["effect"][result.doses["dose"][0]] <= -0.01
 
 
-@pytest.mark.filterwarnings("ignore:.* cells failed")
+@pytest.mark.filterwarnings("ignore:.* failed")
 def test_a_search_for_the_latest_start_closes_in_past_failed_cells(make, quick):
     sweep = {"design": "search", "effect": -0.001, "bots.start": {"from": 48, "to": 0}}
     result = quick(make(sweep), changes={"bots.share": 1})

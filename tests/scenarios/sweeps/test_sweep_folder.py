@@ -11,7 +11,6 @@ import pytest
 
 import swaysim
 from swaysim import SwaysimError
-from swaysim.scenarios.sweeps.identity import digest
 from swaysim.scenarios.sweeps.running import side_by_side, tasks
 from swaysim.scenarios.sweeps.running.worker import Worker
 from swaysim.scenarios.sweeps.storage import parts
@@ -96,21 +95,6 @@ def test_files_are_known_by_their_content(make, quick, small, tmp_path, ran):
         quick(swept, "swept")
     with pytest.raises(SwaysimError, match=r"targets\.ids was"):
         quick(make(GRID), "ids", changes={"bots.targets.file": str(ids)})
-
-
-def test_a_rule_whose_code_changed_is_refused(make, quick):
-    def define(pull):
-        @swaysim.numpy_rule
-        def edited_rule(view):
-            return view.x + pull * view.u
-
-    scenario = make({"bots.share": [0.1]}, rule="edited_rule")
-    for _ in range(2):
-        define(0.5)
-        quick(scenario)
-    define(0.6)
-    with pytest.raises(SwaysimError, match="the code of the rule 'edited_rule' has changed"):
-        quick(scenario)
 
 
 def test_a_folder_that_is_busy_foreign_or_edited_is_refused(make, quick, tmp_path):
@@ -229,34 +213,6 @@ def test_another_tools_sweep_json_is_left_alone(make, quick, tmp_path):
     with pytest.raises(SwaysimError, match="files that swaysim did not write"):
         quick(make(GRID))
     assert [file.name for file in (tmp_path / "out").iterdir()] == ["sweep.json"]
-
-
-OWN_CODE = {
-    "list": "PULL = [{}]\ndef mine(view): return view.x + PULL[0]",
-    "comprehension": "PULL = {}\ndef mine(view): return view.x + sum(PULL for _ in 'a')",
-    "keyword": "def pull(*, by={}): return by\ndef mine(view): return view.x + pull()",
-    "numpy": "import numpy\nPULL = numpy.float32({})\ndef mine(view): return view.x + PULL",
-    "wrapped": "import functools\n@functools.cache\ndef pull(): return {}\n"
-    "def mine(view): return view.x + pull()",
-    "compiled": "import numba\n@numba.njit\ndef pull(): return {}\n"
-    "def mine(view): return view.x + pull()",
-    "settings": "class Set: pull = {}\ndef mine(view): return view.x + Set.pull",
-    "init": "class mine(User):\n def __init__(self): self.pull = {}",
-    "attribute": "class mine(User): pull = ({}, 1)",
-    "property": "class mine(User):\n @property\n def pull(self): return {}",
-    "static": "class mine(User):\n @staticmethod\n def pull(): return {}",
-    "parent": "class Base(User):\n def step(self): self.x += {}\nclass mine(Base): pass",
-}
-
-
-@pytest.mark.parametrize("source", OWN_CODE.values(), ids=OWN_CODE)
-def test_an_edit_anywhere_in_a_rules_module_changes_its_hash(source):
-    def hashed(pull):
-        module = {"__name__": "own", "User": swaysim.User}
-        exec(source.format(pull), module)
-        return digest(module["mine"])
-
-    assert hashed(0.5) == hashed(0.5) != hashed(0.25)
 
 
 def test_the_report_counts_only_the_designs_cells(make, quick):

@@ -34,6 +34,12 @@ def test_a_grid_with_names_failures_and_hostile_text(tmp_path):
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
+def test_uneven_values_get_equal_tiles_under_their_own_labels(tmp_path):
+    report(tmp_path, {"bots.share": [0, 0.9, 0.01, 0.02], "rule.beta": [1, 2, 40]})
+    texts = re.findall(r">([^<>]+)</text>", (tmp_path / "out/figures/sweep-map.svg").read_text())
+    assert texts[1:10] == ["0", "0.01", "0.02", "0.9", "bots.share", "1", "2", "40", "rule.beta"]
+
+
 def test_a_sample_has_bars_and_a_contour(tmp_path):
     page, figures = report(tmp_path, RANGES | {"design": "latin", "samples": 20})
     assert figures == {"map", "response-1", "sensitivity"}
@@ -51,7 +57,12 @@ def test_a_search_shows_its_dose(tmp_path):
 def test_one_cell_and_one_replicate(tmp_path):
     page, figures = report(tmp_path, {"rule.beta": [2]}, replicates=1, interventions=[])
     assert figures == {"response-1"}
-    assert "in every cell" in page
+    assert "rule.beta: 1 cell. It has 60 users, 6 steps, 1 replicate," in page
+
+
+def test_one_cell_that_does_not_tip(tmp_path):
+    page, _ = report(tmp_path, {"bots.share": [0.01]})
+    assert "is tipped across 0 in no cell." in page
 
 
 @pytest.mark.slow
