@@ -1,20 +1,20 @@
 """Opinions and ties that move together, under a planted rule."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.data.network import Network, Retweets
+from swaysim.abm.data.network import Network
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.progress import progress
 from swaysim.abm.rules.base import RULES
 from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.abm.rules.langevin import Langevin
-from swaysim.calibration.importing.threshold import tie_graph
-from swaysim.calibration.synthetic.population import WINDOW, Ties, draw_population, trend
+from swaysim.calibration.synthetic.population import WINDOW, Ties, Week, draw_population, trend
 from swaysim.calibration.synthetic.recipes import Recipe
 
 START, WEEK = np.datetime64("2019-01-01", "us"), np.timedelta64(7, "D")
@@ -55,13 +55,28 @@ def _moved(
     if isinstance(rule, Langevin):
         noise = np.sqrt(2 * rule.diffusion_at(own)) * rng.standard_normal(len(own))
         return own + rule.drift_at(own) + noise
-    spin, k = np.sign(own), graph.sum(axis=1)[movers]
+    spin, k = np.sign(own), (graph @ np.ones(len(x)))[movers]
     u = (graph @ np.sign(x))[movers] / np.maximum(k, 1)
     positive = rng.random(len(own)) < rule.probability(spin, k, u, step)
     return _near_camp(np.where(k > 0, 2 * positive - 1, spin), rng)
 
 
-def generate(recipe: Recipe, edit: Edit | None = None) -> tuple[Dataset, Retweets]:
+def _pairs(week: Week) -> np.ndarray:
+    """A key for each retweet, the same in both directions: the lower user, then the higher."""
+    low, high = np.minimum(week.source, week.target), np.maximum(week.source, week.target)
+    return np.repeat(low.astype(np.int64) << 32 | high, week.times)
+
+
+def _graph(window: deque[np.ndarray], users: int) -> csr_array:
+    """A window's ties, from its weeks' pairs."""
+    keys, weights = np.unique(np.concatenate(window), return_counts=True)
+    kept = np.flatnonzero(weights >= MIN_WEIGHT)
+    low, high = (keys[kept] >> 32).astype(np.int32), keys[kept].astype(np.int32)
+    ends = np.concatenate([high, low]), np.concatenate([low, high])  # which leaves rows sorted
+    return csr_array((np.tile(weights[kept].astype(np.float32), 2), ends), shape=(users, users))
+
+
+def generate(recipe: Recipe, edit: Edit | None = None) -> tuple[Dataset, list[Week]]:
     """The true opinions on their graph, and the retweets of each week.
 
     A step's opinions are those of its window's last week.
@@ -76,13 +91,13 @@ def generate(recipe: Recipe, edit: Edit | None = None) -> tuple[Dataset, Retweet
     ties = Ties(recipe, people, wiring)
     x = _near_camp(people.spin, moves)
     weeks = [ties.retweets(week, people.spin) for week in range(WINDOW - 1)]
+    window = deque(map(_pairs, weeks), WINDOW)
     opinions, graphs = np.full((recipe.steps, recipe.users), np.nan), []
     with progress("Generating", recipe.steps) as bar:
         for step in range(recipe.steps):
             weeks.append(ties.retweets(step + WINDOW - 1, np.sign(x).astype(np.int8)))
-            source, target, count = map(np.concatenate, zip(*weeks[step:], strict=True))
-            counts = coo_array((count, (source, target)), shape=(recipe.users,) * 2).tocsr()
-            graphs.append(tie_graph(counts, MIN_WEIGHT))
+            window.append(_pairs(weeks[-1]))
+            graphs.append(_graph(window, recipe.users))
             present = people.present(step, step + WINDOW - 1)
             np.copyto(opinions[step], x, where=present)
             if edit:
@@ -105,7 +120,4 @@ def generate(recipe: Recipe, edit: Edit | None = None) -> tuple[Dataset, Retweet
         synthetic=True,
         provenance=provenance,
     )
-    spans = np.arange(recipe.steps)[:, None] + [0, WINDOW]
-    offsets = np.cumsum([0, *(len(week[0]) for week in weeks)])
-    columns = map(np.concatenate, zip(*weeks, strict=True))
-    return dataset, Retweets(recipe.users, np.array([], object), spans, offsets, *columns)
+    return dataset, weeks

@@ -1,9 +1,10 @@
 """Who is there in which week, and whom they retweet."""
 
 from dataclasses import dataclass
+from math import exp
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from swaysim.calibration.synthetic.recipes import Recipe, Trend
 
@@ -23,7 +24,8 @@ def calendar(recipe: Recipe) -> np.ndarray:
 def trend(values: Trend, recipe: Recipe) -> np.ndarray:
     """A value for each week, which turns from early to late around the middle of the year."""
     early, late = values
-    return early + (late - early) * expit((calendar(recipe) - 25) / 2)
+    turn = np.array([1 / (1 + exp((25 - week) / 2)) for week in calendar(recipe)])
+    return early + (late - early) * turn
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,14 @@ def draw_population(recipe: Recipe, rng: np.random.Generator) -> Population:
     return Population(arrives, leaves, spin, anchors, np.minimum(ties, MAX_TIES).astype(int))
 
 
+class Week(NamedTuple):
+    """A week's retweets along each tie that was used: who retweeted whom, and how often."""
+
+    source: np.ndarray
+    target: np.ndarray
+    times: np.ndarray
+
+
 class Ties:
     """Everyone's lasting ties, which move on a week at a time.
 
@@ -90,8 +100,8 @@ class Ties:
         self.activity = RETWEETS_A_WEEK * trend(recipe.activity, recipe)
         self.negative_skew = trend(NEGATIVE_SKEW, recipe)
 
-    def retweets(self, week: int, spin: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Redraw the ties that are due, and give the week's sources, targets and counts."""
+    def retweets(self, week: int, spin: np.ndarray) -> Week:
+        """Redraw the ties that are due, and draw the week's retweets."""
         here = self.people.present(week, week)
         live = np.flatnonzero(here[self.owner])
         owner = self.owner[live]
@@ -110,4 +120,4 @@ class Ties:
         target = self.target[live]
         count = self.rng.poisson(self.activity[week] * self.strength[live])
         used = np.flatnonzero((count > 0) & (owner != target))
-        return owner[used], target[used], count[used].astype(float)
+        return Week(owner[used], target[used], count[used].astype(np.int32))

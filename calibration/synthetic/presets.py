@@ -1,5 +1,6 @@
 """`synth`: a synthetic log, its anchors, and the truth behind them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,15 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.data.network import Retweets
 from swaysim.abm.files.folders import Location, check_writable, output_folder
 from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.abm.rules.langevin import Langevin
-from swaysim.calibration.synthetic.generator import START, WEEK, generate, planted_rule
+from swaysim.calibration.synthetic.generator import START, generate, planted_rule
+from swaysim.calibration.synthetic.population import Week
 from swaysim.calibration.synthetic.recipes import Recipe, make_recipe
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_DAY = 86_400  # seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +28,12 @@ class Synthetic:
     Attributes:
         recipe: The settings that made it.
         dataset: The true opinions, on the graph that moved them.
-        retweets: The directed counts of each week, from which `log` is made.
+        weeks: The retweets of each week, from which `log` is made.
     """
 
     recipe: Recipe
     dataset: Dataset
-    retweets: Retweets
+    weeks: list[Week]
 
     def __repr__(self) -> str:
         return f"<Synthetic log and truth: {self.recipe.users:,} users, {self.recipe.steps} steps>"
@@ -55,39 +58,53 @@ class Synthetic:
         """A row a retweet, in order of time: `source`, `target` and `time` (UTC)."""
         import pandas as pd
 
-        rng, week = np.random.default_rng(self.recipe.seed), WEEK // np.timedelta64(1, "s")
-        counts, order, seconds = self.retweets.weight.astype(int), [], []
-        for number, rows in enumerate(
-            np.split(np.arange(len(counts)), self.retweets.offsets[1:-1])
-        ):
-            order.append(rng.permutation(np.repeat(rows, counts[rows])))
-            seconds.append(number * week + np.sort(rng.integers(week, size=len(order[-1]))))
-        rows, time = np.concatenate(order), np.concatenate(seconds)
-        # With a retweet on the first day and on the last, an import finds the same windows.
-        time[:1], time[-1:] = 0, len(seconds) * week - 1
+        source, target, second = map(np.concatenate, zip(*self._rows(), strict=True))
         ids = pd.Index(self.dataset.users)
         log = pd.DataFrame(
             {
-                "source": pd.Categorical.from_codes(self.retweets.source[rows], ids),
-                "target": pd.Categorical.from_codes(self.retweets.target[rows], ids),
-                "time": START.astype("datetime64[s]") + time,
+                "source": pd.Categorical.from_codes(source, ids),
+                "target": pd.Categorical.from_codes(target, ids),
+                "time": START.astype("datetime64[s]") + second,
             }
         )
         log.attrs["synthetic"] = True
         return log
 
+    def _rows(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The log, a week at a time: sources, targets, and seconds since the start."""
+        rng = np.random.default_rng(self.recipe.seed)
+        used = [number for number, week in enumerate(self.weeks) if week.times.size]
+        for number in used:
+            source, target, times = self.weeks[number]
+            order = rng.permutation(np.repeat(np.arange(len(times)), times))
+            second = number * 7 * _DAY + np.sort(rng.integers(7 * _DAY, size=len(order)))
+            # With a retweet on the first day and on the last, an import finds the same windows.
+            if number == used[0]:
+                second[0] = 0
+            if number == used[-1]:
+                second[-1] = len(self.weeks) * 7 * _DAY - 1
+            yield source[order], target[order], second
+
+    def _log_text(self) -> Iterator[bytes]:
+        """`log.csv`, from tables of its pieces. That is quicker than importing a CSV writer."""
+        ids = (self.dataset.users + ",").astype(bytes)
+        days = (START.astype("datetime64[D]") + np.arange(7 * len(self.weeks))).astype("S10")
+        minutes = np.array([b" %02d:%02d" % divmod(minute, 60) for minute in range(24 * 60)])
+        seconds = np.array([b":%02d\n" % second for second in range(60)])
+        yield b"source,target,time\n"
+        for source, target, time in self._rows():
+            clock = days[time // _DAY], minutes[time % _DAY // 60], seconds[time % 60]
+            padded = np.rec.fromarrays([ids[source], ids[target], *clock])
+            yield padded.tobytes().translate(None, b"\0")
+
     def save(self, out: Location) -> None:
         """Write `log.csv`, `anchors.csv` and `dataset/`."""
-        import pyarrow as pa
-        from pyarrow import csv
-
-        plain = csv.WriteOptions(quoting_style="none", include_header=False)
+        users, stances = self.dataset.users, self.dataset.anchors
+        anchors = (f"{users[row]},{stances[row]}\n" for row in np.flatnonzero(stances))
         with output_folder(out, "synth") as folder:
-            # Generated ids need no escaping, and Arrow writes many times faster than pandas.
-            for name, table in (("log", self.log), ("anchors", self.anchors)):
-                with (folder / f"{name}.csv").open("wb") as file:
-                    file.write(",".join(table.columns).encode() + b"\n")
-                    csv.write_csv(pa.Table.from_pandas(table), file, plain)
+            with (folder / "log.csv").open("wb") as file:
+                file.writelines(self._log_text())
+            (folder / "anchors.csv").write_bytes("".join(["user,stance\n", *anchors]).encode())
             self.dataset.save(folder / "dataset")
 
 

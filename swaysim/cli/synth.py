@@ -22,8 +22,10 @@ def synth(
     from swaysim.calibration.synthetic import presets
 
     made = presets.synth(preset, users, steps, seed, out)
+    retweets = sum(int(week.times.sum()) for week in made.weeks)
+    anchors = int(abs(made.dataset.anchors).sum())
     typer.echo(
-        f"Wrote {len(made.log):,} synthetic retweets among {users:,} users to {out / 'log.csv'}, "
-        f"{len(made.anchors)} anchors to {out / 'anchors.csv'}, and the true opinions of "
+        f"Wrote {retweets:,} synthetic retweets among {users:,} users to {out / 'log.csv'}, "
+        f"{anchors} anchors to {out / 'anchors.csv'}, and the true opinions of "
         f"{steps} steps to {out / 'dataset'}."
     )

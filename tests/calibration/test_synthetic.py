@@ -89,6 +89,14 @@ def test_the_command_writes_a_log_whose_windows_are_the_datasets(cli, tmp_path):
     assert len(pd.read_csv(tmp_path / "a" / "anchors.csv")) == np.count_nonzero(dataset.anchors)
 
 
+@pytest.mark.parametrize("changes", [{}, {"activity": 0.05, "ties": 0.1}])
+def test_the_files_hold_the_tables(tmp_path, changes):
+    made = synth("climate", 120, 12, out=tmp_path / "it's é", **changes)
+    for name, table in (("log", made.log), ("anchors", made.anchors)):
+        text = (tmp_path / "it's é" / f"{name}.csv").read_text()
+        assert text == table.to_csv(index=False, lineterminator="\n")
+
+
 @pytest.mark.parametrize(
     ("preset", "changes", "message"),
     [
