@@ -11,7 +11,8 @@ A tie's weight comes as a `level`, a whole number of ticks, so that its powers c
 from math import exp, log, sqrt
 
 import numpy as np
-from numba import njit
+
+from swaysim.abm.compiling import compiled
 
 TICKS = 32  # Levels in one unit of weight.
 ANCHOR_EVIDENCE = 7.0  # Log-odds. Finite, so that a hub's ties can outvote a mistaken label.
@@ -19,10 +20,8 @@ MAX_SWEEPS = 40
 TOLERANCE = 1e-3  # The mean change in probability at which the sweeps stop.
 _MAX_EVIDENCE = 80.0  # Log-odds that one tie can carry. Keeps products within a float's range.
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
-
-@kernel
+@compiled(error_model="numpy")
 def first_guess(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -52,7 +51,7 @@ def first_guess(
     return score
 
 
-@kernel
+@compiled(error_model="numpy")
 def affinities(
     positive: float, negative: float, across: float, users: int
 ) -> tuple[float, float, float]:
@@ -67,7 +66,7 @@ def affinities(
     return (1 - cross * (1 - share)) / share, (1 - cross * share) / (1 - share), cross
 
 
-@kernel
+@compiled(error_model="numpy")
 def settle(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -89,10 +88,13 @@ def settle(
     chance, lean = np.empty(users), np.empty(users)  # P(positive camp), and the result
     heard = np.empty(len(indices), np.float32)  # the odds that each tie's other end sent
     expected = np.empty(len(indices), np.float32)  # a tie's weight by chance, unless negligible
-    positive = across = members = volume = 0.0  # volume is the positive camp's total degree
+    positive = across = volume = 0.0  # volume is the positive camp's total degree
+    # The camps' sizes leave out the anchors, who were chosen and are no fair sample.
+    members = ordinary = 0.0
     for user in range(users):
         chance[user] = 0.1 + 0.8 * guess[user]
-        members += chance[user]
+        ordinary += not anchors[user]
+        members += chance[user] * (not anchors[user])
         volume += chance[user] * degree[user]
         odds, toward = chance[user] / (1 - chance[user]), 0.0
         for tie in range(indptr[user], indptr[user + 1]):
@@ -113,7 +115,7 @@ def settle(
         for level in range(top_level + 1):
             weight = min(level / TICKS, _MAX_EVIDENCE / max(up, down))
             like_positive[level], like_negative[level] = exp(up * weight), exp(down * weight)
-        prior = log((members + 5) / (users - members + 5))
+        prior = log((members + 5) / (ordinary - members + 5))
         positive = negative = across = change = 0.0
 
         for user in range(users):
@@ -152,7 +154,7 @@ def settle(
 
             now = odds / (1 + odds)
             moved, chance[user] = now - chance[user], now
-            members += moved
+            members += moved * (not anchors[user])
             volume += moved * degree[user]
             change += abs(moved)
             positive += now * (degree[user] - to_negative / TICKS)

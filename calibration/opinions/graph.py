@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
+from swaysim.abm.compiling import compiled
 from swaysim.abm.errors import SwaysimError
 
 
@@ -33,6 +33,10 @@ class Window(NamedTuple):
         ties = self.weights if weights is None else weights, self.indices, self.indptr
         return csr_array(ties, shape=(len(self.users),) * 2)
 
+    def sum_around(self, weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """`matrix(weights) @ values`. On a small graph, making the matrix would take longer."""
+        return _sum_around(self.indptr, self.indices, weights, values)
+
     def only_stance(self, stances: np.ndarray) -> np.ndarray:
         """For each user, the stance that all anchors of its component share, or else 0."""
         only = np.zeros(self.component.max() + 1, np.int8)
@@ -41,16 +45,24 @@ class Window(NamedTuple):
         return only[self.component]
 
 
-def anchored_part(graph: csr_array, anchors: np.ndarray) -> Window:
-    """Cut a symmetric graph down to the components that hold an anchor."""
-    if graph.shape != (len(anchors),) * 2:
-        raise SwaysimError(f"A graph of shape {graph.shape} does not fit {len(anchors):,} users.")
+def as_graph(graph: csr_array, users: int) -> csr_array:
+    """Any kind of matrix as a checked CSR array, with sorted rows and no stored zeros."""
+    if not isinstance(graph, csr_array):
+        graph = csr_array(graph)
+    if graph.shape != (users, users):
+        raise SwaysimError(f"A graph of shape {graph.shape} does not fit {users:,} users.")
     if not (graph.has_canonical_format and graph.data.all()):
         graph = graph.copy()
         graph.sum_duplicates()
         graph.eliminate_zeros()
     if graph.nnz and not 0 < graph.data.min() <= graph.data.max() < np.inf:
         raise SwaysimError("Tie weights must be finite, and not negative.")
+    return graph
+
+
+def anchored_part(graph: csr_array, anchors: np.ndarray) -> Window:
+    """Cut a symmetric graph down to the components that hold an anchor."""
+    graph = as_graph(graph, len(anchors))
     *arrays, symmetric = _cut(
         _frozen(graph.indptr, np.int32),
         _frozen(graph.indices, np.int32),
@@ -69,7 +81,20 @@ def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
     return view
 
 
-@njit(cache=True, nogil=True)
+@compiled
+def _sum_around(
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    sums = np.empty(len(values))
+    for user in range(len(values)):
+        total = 0.0
+        for tie in range(np.uint32(indptr[user]), np.uint32(indptr[user + 1])):
+            total += weights[tie] * values[np.uint32(indices[tie])]
+        sums[user] = total
+    return sums
+
+
+@compiled
 def _cut(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, seeds: np.ndarray) -> tuple:
     """The fields of a `Window`, and whether every tie has a reverse."""
     label = np.zeros(len(indptr) - 1, np.int32)  # a component from 1, later the new number

@@ -1,11 +1,20 @@
 """Deterministic spreading of the anchors' stances over one window's graph."""
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from swaysim.calibration.opinions.beliefs import TICKS, first_guess, settle
 from swaysim.calibration.opinions.graph import Window, anchored_part
-from swaysim.calibration.opinions.stances import CAMP, as_stances, has_both_camps, hold_stances
+from swaysim.calibration.opinions.stances import (
+    CAMP,
+    Reading,
+    as_stances,
+    has_both_camps,
+    hold_out,
+    hold_stances,
+)
 
 _NEIGHBOURS = 0.15  # How much the neighbours' leaning adds to a user's own.
 _STRAYED = 0.25  # Beliefs have strayed if the anchors span less than this share of their split.
@@ -25,7 +34,7 @@ def propagate(graph: csr_array, anchors: np.ndarray) -> np.ndarray:
         for everyone if one camp's anchors have no ties. An anchor's x has its stance's sign.
     """
     anchors = as_stances(anchors, "anchors")
-    window = anchored_part(csr_array(graph), anchors)
+    window = anchored_part(graph, anchors)
     stances = anchors[window.users]
     x = np.full(len(anchors), np.nan)
     if has_both_camps(stances):
@@ -33,15 +42,26 @@ def propagate(graph: csr_array, anchors: np.ndarray) -> np.ndarray:
     return x
 
 
+def read_window(graph: csr_array, anchors: np.ndarray) -> Reading:
+    """One window's opinions, as `propagate` gives them, and its held-out marks."""
+    window = anchored_part(graph, anchors)
+    stances = anchors[window.users]
+    if not has_both_camps(stances):
+        return Reading.unknown(window.users)
+    spreader = Spreader(window)
+    marks = hold_out(window, stances, lambda rest, hidden: spreader.lean(rest)[hidden])
+    return Reading(window.users, spreader.opinions(stances), marks)
+
+
 class Spreader:
     """A window made ready for spreading stances over it, from one set of anchors or several."""
 
     def __init__(self, window: Window) -> None:
         self.window, self.levels = window, _levels(window)
-        self.graph = window.matrix(self.levels / TICKS)
-        self.degree = np.add.reduceat(self.graph.data, window.indptr[:-1])
+        self.sum_around = partial(window.sum_around, self.levels / TICKS)
+        self.degree = self.sum_around(np.ones(len(window.users)))
         self.pull = np.sqrt(self.degree)
-        self.pull_around = self.graph @ self.pull
+        self.pull_around = self.sum_around(self.pull)
 
     def lean(self, stances: np.ndarray) -> np.ndarray:
         """How one-sided each user's ties are, from about -1 to 1. Ties can outvote an anchor."""
@@ -63,7 +83,7 @@ class Spreader:
 
     def _around(self, lean: np.ndarray) -> np.ndarray:
         """The mean leaning of each user's neighbours, in which better connected ones count more."""
-        return self.graph @ (self.pull * lean) / self.pull_around
+        return self.sum_around(self.pull * lean) / self.pull_around
 
     def _diffuse(self, source: np.ndarray) -> np.ndarray:
         """Leanings by a linear spread, which is less sharp, but cannot stray from the anchors.
@@ -73,8 +93,8 @@ class Spreader:
         """
         score = np.zeros(len(source))
         for _ in range(_DIFFUSION_STEPS):
-            score = (source + _DAMPING * (self.graph @ score)) / self.degree
-        return self.graph @ np.sign(score) / self.degree
+            score = (source + _DAMPING * self.sum_around(score)) / self.degree
+        return self.sum_around(np.sign(score)) / self.degree
 
     def opinions(self, stances: np.ndarray) -> np.ndarray:
         """x: the leanings, scaled so that each camp's median lies at ±2."""
@@ -89,7 +109,9 @@ class Spreader:
 
 def _gap(values: np.ndarray, sides: np.ndarray) -> float:
     """The mean value on the positive side less that on the negative. An empty side counts 0."""
-    up, down = ((values * side).sum() / max(side.sum(), 1) for side in (sides > 0, sides < 0))
+    up, down = (
+        (values * side).sum() / max(np.count_nonzero(side), 1) for side in (sides > 0, sides < 0)
+    )
     return up - down
 
 
@@ -99,12 +121,13 @@ def _levels(window: Window) -> np.ndarray:
     The tenth retweet of the same account says less than the first, so large weights are damped.
     The unit is then the weights' variance over their mean, which is 1 for Poisson counts.
     """
-    damped = np.log1p(window.weights * (1 / 1.5 / np.exp(np.log(window.weights).mean())))
-    graph = window.matrix(damped)
-    degree = np.add.reduceat(damped, window.indptr[:-1])
+    logs = np.log(window.weights)
+    damped = np.log1p(np.exp(np.minimum(logs - logs.mean(), 100)) / 1.5)
+    degree = window.sum_around(damped, np.ones(len(window.users)))
     total = degree.sum()
     # Sums, not dot products, whose rounding would depend on the BLAS library's threads.
-    dispersion = (np.square(damped).sum() - (degree * (graph @ degree)).sum() / total) / total
+    by_chance = (degree * window.sum_around(damped, degree)).sum() / total
+    dispersion = (np.square(damped).sum() - by_chance) / total
     unit = 0.85 * max(dispersion, total / len(damped) / 30)
     return np.clip(damped * (TICKS / unit) + 0.5, TICKS / 2, 128 * TICKS).astype(np.int16)
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
+from swaysim.calibration.opinions.stances import Reading
+
 SEPARATE = 0.75  # The held-out accuracy under which anchors do not separate.
 _BY_CHANCE = 0.01  # Nor do they if coin tosses would do as well this often.
 _POOR_WINDOW, _ENOUGH = 0.6, 10  # A window's accuracy, on at least this many, that is reported.
@@ -19,26 +21,19 @@ def _share(hits: np.ndarray) -> float:
 
 
 def measure(
-    users: int,
-    x: np.ndarray,
-    stances: np.ndarray,
-    marks: np.ndarray,
-    again: np.ndarray,
-    labels: np.ndarray,
+    reading: Reading, users: int, stances: np.ndarray, labels: np.ndarray
 ) -> dict[str, Any]:
-    """One window's row. The arrays cover the users whom an anchor reaches.
+    """One window's row.
 
     Args:
+        reading: The window's result.
         users: How many accounts have a tie in the window.
-        x: Opinions.
-        stances: The anchors' stances.
-        marks: What `hold_out` gave.
-        again: Opinions under another seed, NaN where there are none.
-        labels: Outside labels, ±1 or 0.
+        stances: The anchors' stances, among the reading's users.
+        labels: Outside labels, ±1 or 0, among the same.
     """
-    known = np.isfinite(x)
+    x, marks, known = reading.x, reading.marks, np.isfinite(reading.x)
+    twice = (x * reading.again)[stances == 0]
     labelled = np.flatnonzero(known & (stances == 0) & (labels != 0))
-    twice = np.flatnonzero(known & (stances == 0) & np.isfinite(again))
     agrees = x[labelled] * labels[labelled] > 0
     return {
         "users": users,
@@ -47,7 +42,7 @@ def measure(
         "anchors_negative": np.count_nonzero(stances < 0),
         "held_out": np.count_nonzero(marks),
         "held_out_accuracy": _share(marks[marks != 0] > 0),
-        "seed_noise": _share(x[twice] * again[twice] < 0),
+        "seed_noise": _share(twice[np.isfinite(twice)] < 0),
         "labelled": len(labelled),
         "label_agreement": _share(agrees),
         "label_agreement_positive": _share(agrees[x[labelled] > _FIRM]),

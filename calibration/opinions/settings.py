@@ -1,10 +1,13 @@
 """How opinions are read. This module loads no numerical library."""
 
 from dataclasses import asdict, dataclass, field, fields
+from math import ceil
 from numbers import Integral, Real
 from typing import Any
 
 from swaysim.abm.errors import SwaysimError, suggest
+
+_ENOUGH = 2000  # Visits for each tie, past which more change neither accuracy nor seed noise.
 
 
 def _choice(text: str, *choices: str) -> Any:
@@ -30,7 +33,10 @@ class ReadoutSettings:
     dimensions: int = _number("Length of each user's vector.", 32, 2, 512)
     walks: int = _number("Walks from each user.", 10, 1, 10_000)
     min_visits: int = _number(
-        "A small graph gets more walks, until they hold this many visits.", 1_500_000, 0, 10**10
+        f"A small graph gets more walks, until they hold this many visits, or {_ENOUGH:,} a tie.",
+        1_500_000,
+        0,
+        10**10,
     )
     walk_length: int = _number("Users in a walk.", 20, 2, 10_000)
     context: int = _number("Skip-gram's window: how far apart a pair may be.", 5, 1, 100)
@@ -77,9 +83,10 @@ class ReadoutSettings:
             plain: Any = int if whole else float  # not a NumPy number, which JSON refuses
             object.__setattr__(self, name, plain(getattr(self, name)))
 
-    def walks_each(self, users: int) -> int:
+    def walks_each(self, users: int, ties: int) -> int:
         """How many walks start from each user of a graph this large."""
-        return max(self.walks, -(-self.min_visits // (users * self.walk_length)))
+        visits = min(self.min_visits, _ENOUGH * max(ties, 150))  # a tiny graph's are mostly thinned
+        return max(self.walks, ceil(visits / (users * self.walk_length)))
 
     def record(self) -> dict[str, Any]:
         """The settings that the method uses, as JSON values."""

@@ -1,6 +1,7 @@
-"""What both methods do with the anchors' stances."""
+"""What both methods do with the anchors' stances, and what they give for a window."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,33 @@ CAMP = 2.0  # Where each camp lies.
 FOLDS = 3
 
 
+class Reading(NamedTuple):
+    """One window's result, for the users whom an anchor reaches.
+
+    Attributes:
+        users: Their rows among all accounts.
+        x: Opinions.
+        marks: What `hold_out` gave.
+        y: The second coordinate, if there is one.
+        again: Opinions under another seed, if one was tried.
+    """
+
+    users: np.ndarray
+    x: np.ndarray
+    marks: np.ndarray
+    y: np.ndarray | float = np.nan
+    again: np.ndarray | float = np.nan
+
+    @classmethod
+    def unknown(cls, users: np.ndarray) -> "Reading":
+        """The result where one camp's anchors have no ties."""
+        return cls(users, np.full(len(users), np.nan), np.zeros(len(users), np.int8))
+
+
 def as_stances(values: np.ndarray, name: str) -> np.ndarray:
     """An array of 1, -1 and 0 as int8."""
     values = np.asarray(values)
-    if values.ndim != 1 or not np.isin(values[values != 0], (-1, 1)).all():
+    if values.ndim != 1 or not ((values == 0) | (values == 1) | (values == -1)).all():
         raise SwaysimError(f"{name} must hold 1, -1 or 0 for each account.")
     return values.astype(np.int8, copy=False)
 

@@ -7,12 +7,14 @@ import numpy as np
 
 from swaysim.calibration.opinions.stances import CAMP
 
+NOWHERE = complex(np.nan, np.nan)
+
 
 def align(points: np.ndarray, stances: np.ndarray) -> np.ndarray:
     """Shift, turn and scale the points so that the barycentres land in their places."""
     positive, negative = points[stances > 0].mean(), points[stances < 0].mean()
     if positive == negative:
-        return np.full_like(points, complex(np.nan, np.nan))
+        return np.full_like(points, NOWHERE)
     return (2 * points - positive - negative) / (positive - negative) * CAMP * (1 + 1j)
 
 

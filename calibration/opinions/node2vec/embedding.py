@@ -5,7 +5,7 @@ import numpy as np
 from swaysim.calibration.opinions.graph import Window
 from swaysim.calibration.opinions.node2vec.lanes import BLOCK
 from swaysim.calibration.opinions.node2vec.sampling import alias_table
-from swaysim.calibration.opinions.node2vec.skipgram import make_scratch, train
+from swaysim.calibration.opinions.node2vec.skipgram import train
 from swaysim.calibration.opinions.node2vec.walks import walk
 from swaysim.calibration.opinions.settings import ReadoutSettings
 
@@ -17,7 +17,7 @@ def embed(window: Window, settings: ReadoutSettings) -> np.ndarray:
     """Users × dimensions. It runs on the calling thread alone, so a seed fixes every bit."""
     rng, users = np.random.default_rng(settings.seed), len(window.users)
     width = -(-settings.dimensions // BLOCK) * BLOCK
-    model = _aligned_zeros(users, width), _aligned_zeros(users, width)
+    like, model = (0,) * width, (_aligned_zeros(users, width), _aligned_zeros(users, width))
     vectors = model[0][:, : settings.dimensions]
     vectors[:] = (2 * rng.random(vectors.shape, np.float32) - 1) / settings.dimensions
 
@@ -29,9 +29,9 @@ def embed(window: Window, settings: ReadoutSettings) -> np.ndarray:
     noise = alias_table(
         np.array([0, users], np.int32), np.arange(users, dtype=np.int32), visits**0.75
     )
-    scratch = make_scratch(settings.walk_length, settings.context, settings.negatives)
+    negatives = np.zeros((settings.walk_length, settings.negatives), np.int32)
 
-    count = users * settings.walks_each(users)
+    count = users * settings.walks_each(users, len(window.indices) // 2)
     batch = min(_BATCH, 1 + count // 100)  # so that the rate falls smoothly
     order, batches = rng.permutation(users), range(0, count, batch)
     # Each epoch draws the same walks again from their keys, which spares storing them.
@@ -43,9 +43,7 @@ def embed(window: Window, settings: ReadoutSettings) -> np.ndarray:
             walk(ties_and_table, settings.p, settings.q, walk_key, walks)
             left = max(1 - (epoch + first / count) / settings.epochs, _LAST_RATE)
             rate = settings.learning_rate * left
-            train(
-                (0,) * width, model, walks, keep, noise, settings.context, rate, train_key, scratch
-            )
+            train(like, model, walks, keep, noise, settings.context, rate, train_key, negatives)
     return vectors
 
 

@@ -25,7 +25,9 @@ def features(window: Window, vectors: np.ndarray) -> np.ndarray:
     The mean halves the noise between seeds. The shrinking keeps a stronger split than the camps',
     such as one by language, from taking over.
     """
-    smooth = unit_length(window.matrix(window.weights.astype(np.float32)) @ vectors)
+    heaviest = np.maximum.reduceat(window.weights, window.indptr[:-1])
+    weights = window.weights / np.repeat(heaviest, np.diff(window.indptr))  # within float32's range
+    smooth = unit_length(window.matrix(weights.astype(np.float32)) @ vectors)
     smooth -= smooth.mean(axis=0)
     variance, directions = np.linalg.eigh(smooth.T @ smooth)
     return smooth @ (directions / np.sqrt(variance + _RIDGE * variance.mean() + 1e-12))

@@ -46,7 +46,7 @@ def _umap_turn() -> Iterator[None]:
 @cache
 def load_umap() -> Any:
     """Import UMAP, and say why if that is slow."""
-    note = "Loading UMAP. Its first use after an install compiles for a minute or more.\n"
+    note = "Loading UMAP. Its first use after an install compiles for about a minute.\n"
     timer = Timer(5, sys.stderr.write, [note])
     timer.start()
     try:

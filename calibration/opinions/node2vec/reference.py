@@ -28,7 +28,7 @@ def embed(window: Window, settings: ReadoutSettings) -> np.ndarray:
             from_scipy_sparse_array(window.matrix()),
             dimensions=settings.dimensions,
             walk_length=settings.walk_length,
-            num_walks=settings.walks_each(users),
+            num_walks=settings.walks_each(users, len(window.indices) // 2),
             p=settings.p,
             q=settings.q,
             seed=seed,

@@ -1,14 +1,14 @@
 """Weighted draws in constant time, by the alias method."""
 
 import numpy as np
-from numba import njit
 
+from swaysim.abm.compiling import compiled
 from swaysim.abm.engine.lanes import inlined
 
 _WHOLE = 2**32 - 1
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def alias_table(indptr: np.ndarray, items: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """A table for each row of a CSR matrix. A slot is (threshold, item under it, item over it)."""
     table = np.empty((len(items), 3), np.uint32)

@@ -6,32 +6,28 @@ of a user's contexts, here one set serves them all, and counts once for each.
 
 import numpy as np
 
-from swaysim.abm.engine.lanes import inlined, kernel, load, store
-from swaysim.abm.engine.maths import clip, exp
+from swaysim.abm.engine.lanes import Lanes, inlined, kernel, load, store
 from swaysim.abm.engine.noise import mix
-from swaysim.calibration.opinions.node2vec.lanes import BLOCK, prefetch, total
+from swaysim.calibration.opinions.node2vec.lanes import prefetch, total
 from swaysim.calibration.opinions.node2vec.sampling import below, draw, fraction
 
-_BLOCK = (0,) * BLOCK
+_SIGMOID = 1 / (1 + np.exp(-np.linspace(-8, 8, 1025, dtype=np.float32)))
 
 
 @inlined
-def _learn(like: tuple, model: tuple, user: int, pairs: tuple, count: int) -> None:
-    """One gradient step for a user against `count` others: contexts, then negatives."""
-    vectors, contexts = model
-    others, wanted, rate, step = pairs
-    vector = load(vectors, user, like)
-    for pair in range(count):
-        step[pair] = total(vector * load(contexts, others[pair], like))
-    for block in range((count + BLOCK - 1) // BLOCK):
-        sigmoid = 1 / (1 + exp(0 - clip(load(step, block, _BLOCK), -20, 20)))
-        store(step, block, (load(wanted, block, _BLOCK) - sigmoid) * load(rate, block, _BLOCK))
-    moved = vector
-    for pair in range(count):
-        context = load(contexts, others[pair], like)
-        moved += context * step[pair]
-        store(contexts, others[pair], context + vector * step[pair])
-    store(vectors, user, moved)
+def _sigmoid(x: np.float32) -> np.float32:
+    """σ(x), from a table as in word2vec. Even NaN gives an index within it."""
+    at = x * np.float32(64) + np.float32(512.5)
+    return _SIGMOID[np.uint32(min(at, np.float32(1024)) if at > 0 else np.float32(0))]
+
+
+@inlined
+def _learn(vector: Lanes, contexts: np.ndarray, other: int, label: int, rate: float) -> Lanes:
+    """One pair's gradient step. It moves the other's context, and gives the vector's move."""
+    context = load(contexts, other, vector)
+    step = (np.float32(label) - _sigmoid(total(vector * context))) * np.float32(rate)
+    store(contexts, other, context + vector * step)
+    return context * step
 
 
 @kernel
@@ -44,50 +40,43 @@ def train(
     context: int,
     rate: float,
     key: np.uint64,
-    scratch: tuple,
+    negatives: np.ndarray,
 ) -> None:
     """Update the model from each column of `walks`.
 
     Args:
         like: A tuple as long as a padded vector.
         model: Each user's vector, and its vector as a context.
-        walks: Steps × walks.
+        walks: Steps × walks. They are thinned in place.
         keep: The chance that a visit to each user counts, which thins out hubs.
         noise: The alias table from which negatives are drawn.
         context: How far apart a pair may be. Each visit draws its own reach, from 1 up to this.
         rate: The learning rate.
         key: Random bits, from which all draws follow.
-        scratch: From `make_scratch`.
+        negatives: Room for one walk's negatives, steps × samples.
     """
-    visits, negatives, pairs = scratch
-    others, wanted, rates, _ = pairs
+    (vectors, contexts), (steps, samples) = model, negatives.shape
     for column in range(walks.shape[1]):
-        bits, length = mix(key, column), 0
-        for step in range(len(walks)):
-            user = visits[length] = walks[step, column]
+        bits, visits, length = mix(key, column), walks[:, column], 0
+        for step in range(steps):
+            user = visits[length] = visits[step]
             length += fraction(mix(bits, step)) < keep[user]
-            prefetch(model[0], user, like)
-            prefetch(model[1], user, like)
+            prefetch(vectors, user, like)
+            prefetch(contexts, user, like)
         for visit in range(length):
-            for sample in range(negatives.shape[1]):
-                drawn = mix(bits, len(walks) + visit * negatives.shape[1] + sample)
+            for sample in range(samples):
+                drawn = mix(bits, steps + visit * samples + sample)
                 negatives[visit, sample] = draw(noise, 0, len(noise), drawn)
-                prefetch(model[1], negatives[visit, sample], like)
+                prefetch(contexts, negatives[visit, sample], like)
 
         for visit in range(length):
-            reach, count = 1 + below(mix(bits, visit), context), 0
-            for near in range(max(visit - reach, 0), min(visit + reach + 1, length)):
-                others[count], wanted[count], rates[count] = visits[near], 1, rate
-                count += near != visit
-            shared = rate * count
-            for sample in range(negatives.shape[1]):
-                others[count], wanted[count], rates[count] = negatives[visit, sample], 0, shared
-                count += 1
-            _learn(like, model, visits[visit], pairs, count)
-
-
-def make_scratch(walk_length: int, context: int, negatives: int) -> tuple:
-    """Working arrays for `train`, which allocates nothing."""
-    size = 2 * context + negatives + BLOCK
-    pairs = np.zeros(size, np.int32), *np.zeros((3, size), np.float32)
-    return np.zeros(walk_length, np.int32), np.zeros((walk_length, negatives), np.int32), pairs
+            reach = 1 + below(mix(bits, visit), context)
+            first, last = max(visit - reach, 0), min(visit + reach, length - 1)
+            moved = vector = load(vectors, visits[visit], like)
+            for sample in range(samples):
+                moved += _learn(
+                    vector, contexts, negatives[visit, sample], 0, rate * (last - first)
+                )
+            for near in range(first, last):
+                moved += _learn(vector, contexts, visits[near + (near >= visit)], 1, rate)
+            store(vectors, visits[visit], moved)

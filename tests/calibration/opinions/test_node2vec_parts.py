@@ -11,7 +11,7 @@ from swaysim.calibration.opinions.node2vec.embedding import embed, visit_shares
 from swaysim.calibration.opinions.node2vec.guide import features, guide, unit_length
 from swaysim.calibration.opinions.node2vec.resume import load_or_compute, window_file
 from swaysim.calibration.opinions.node2vec.sampling import alias_table
-from swaysim.calibration.opinions.node2vec.skipgram import make_scratch, train
+from swaysim.calibration.opinions.node2vec.skipgram import train
 from swaysim.calibration.opinions.node2vec.walks import walk
 from swaysim.readout import ReadoutSettings
 
@@ -72,7 +72,7 @@ def test_a_step_is_the_gradient_of_the_skip_gram_objective():
             wanted[1, other] += error * vectors[user]
     after, walks = before.copy(), np.arange(3, dtype=np.int32)[:, None].copy()
     keep, noise = np.ones(4, np.float32), one_row_table([0, 0, 0, 1])
-    scratch = make_scratch(3, 1, negatives)
+    scratch = np.zeros((3, negatives), np.int32)
     train((0,) * 32, tuple(after), walks, keep, noise, 1, rate, np.uint64(1), scratch)
     np.testing.assert_allclose((after - before) / rate, wanted, atol=0.02)
 
@@ -88,6 +88,13 @@ def test_a_seed_fixes_the_vectors_and_every_setting_counts(club):
     changes |= {"q": 2, "negatives": 2, "subsample": 0, "epochs": 2, "learning_rate": 0.05}
     for name, value in changes.items():
         assert not np.array_equal(vectors(**{name: value}), usual), name
+
+
+def test_the_guide_does_not_depend_on_the_unit_of_weight(club):
+    vectors = unit_length(embed(club, ReadoutSettings()))
+    for unit in (1e-60, 1e60):
+        scaled = features(club._replace(weights=club.weights * unit), vectors)
+        np.testing.assert_allclose(np.abs(scaled), np.abs(features(club, vectors)), atol=1e-4)
 
 
 def test_the_guide_finds_the_camps_of_every_planted_graph(suite):
@@ -130,13 +137,13 @@ def test_a_saved_window_is_found_only_by_the_same_input(club, tmp_path):
 
 
 def test_a_damaged_window_is_read_again(tmp_path):
-    file, values = tmp_path / "new" / "window.npz", np.arange(100.0)
-    load_or_compute(file, lambda: (values,))
+    file, values = tmp_path / "new" / "a.window", np.arange(100) * 1j
+    load_or_compute(file, lambda: values)
     whole = file.read_bytes()
-    np.testing.assert_array_equal(load_or_compute(file, pytest.fail)[0], values)
+    np.testing.assert_array_equal(load_or_compute(file, pytest.fail), values)
     flipped = [
         whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :] for at in range(0, len(whole), 7)
     ]
     for damaged in (b"", whole[:500], *flipped):
         file.write_bytes(damaged)
-        np.testing.assert_array_equal(load_or_compute(file, lambda: (values,)), [values])
+        np.testing.assert_array_equal(load_or_compute(file, lambda: values), values)

@@ -122,7 +122,7 @@ def test_tiny_graphs_with_one_anchor_a_camp(size):
 
 
 def test_an_interrupted_import_resumes_from_its_finished_windows(tmp_path, monkeypatch):
-    made, calls, real = swaysim.synth("climate", users=1000, steps=5), [], method._read
+    made, calls, real = swaysim.synth("climate", users=1000, steps=5), [], method._read_window
     flags = {"method": "node2vec", "min_visits": 0, "min_windows": 1, "seed_check_every": 0}
 
     def counted(*arguments):
@@ -132,11 +132,11 @@ def test_an_interrupted_import_resumes_from_its_finished_windows(tmp_path, monke
         return real(*arguments)
 
     whole = swaysim.import_log(made.log, made.anchors, **flags)
-    monkeypatch.setattr(method, "_read", counted)
+    monkeypatch.setattr(method, "_read_window", counted)
     interrupt = True
     with pytest.raises(KeyboardInterrupt):
         swaysim.import_log(made.log, made.anchors, tmp_path / "out", **flags)
-    finished, interrupt = len(list(tmp_path.rglob("*.npz"))), False
+    finished, interrupt = len(list(tmp_path.rglob("*.window"))), False
     calls.clear()
     resumed = swaysim.import_log(made.log, made.anchors, tmp_path / "out", **flags)
     assert finished >= 2

@@ -10,6 +10,7 @@ from scipy.sparse import block_diag, coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from swaysim import SwaysimError, synth
+from swaysim.calibration.opinions.graph import anchored_part
 from swaysim.readout import propagate
 
 
@@ -48,6 +49,12 @@ def test_reads_a_complete_graph_whose_camps_show_in_the_weights_alone(noise):
     assert (np.sign(x) == camp).all()
 
 
+def test_many_anchors_do_not_make_a_small_camp_look_large(suite):
+    case = {"users": 300, "ties": 2, "inside": 0.8, "skew": 0.5, "minority": 0.15}
+    graphs = [suite.planted(seed, anchors=(5, 25), **case) for seed in range(20)]
+    assert suite.accuracy(propagate, graphs) > 0.75
+
+
 def test_a_large_unrelated_community_does_not_take_the_place_of_a_camp(suite):
     graph, anchors, camp = suite.planted(0, users=100, ties=60, inside=0.7, skew=0)
     outsiders = suite.planted(0, users=300, ties=60, inside=0.5, skew=0)[0]
@@ -61,7 +68,7 @@ def test_flickers_no_more_than_a_harmonic_spread_when_nobody_changes(suite):
     for step in range(truth.n_steps):
         graph, x = truth.network[step], np.zeros((2, truth.n_users))
         x[0] = propagate(graph, truth.anchors)
-        known = np.isfinite(x[0])
+        known = anchored_part(graph, truth.anchors).users
         x[1, known] = suite.harmonic(graph[known][:, known], truth.anchors[known])
         signs.append(np.sign(x))
     ours, harmonic = (np.array(signs[1:]) * signs[:-1] < 0).sum(axis=(0, 2))
@@ -126,6 +133,13 @@ def test_hubs_with_very_many_ties_and_extreme_weights():
     anchors[[0, 200_001]] = 1, -1
     x = propagate((graph + graph.T).tocsr(), anchors)
     assert (np.sign(x) == np.repeat([1, -1], 200_001)).all()
+
+
+def test_weights_as_far_apart_as_floats_go(suite):
+    graph, anchors, camp = suite.planted(0, users=300)
+    heavy = coo_array(([1e300], np.flatnonzero(camp > 0)[:2, None]), graph.shape)
+    x = propagate(graph * 1e-300 + heavy + heavy.T, anchors)
+    assert np.mean(np.sign(x) == camp) > 0.95
 
 
 def test_the_unit_of_weight_the_order_of_users_and_threads_do_not_matter(suite):

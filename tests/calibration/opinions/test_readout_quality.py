@@ -60,7 +60,8 @@ def test_import_and_info_say_so_first(real_data, cli, tmp_path):
     anchors, out = tmp_path / "anchors.csv", tmp_path / "dataset"
     pd.DataFrame({"user": range(1, 41), "stance": list("ab" * 20)}).to_csv(anchors, index=False)
     log = real_data / "collegemsg" / "CollegeMsg.txt"
-    for call in (("import", "log", log, "--anchors", anchors, "--out", out), ("info", out)):
+    flags = "--source", 1, "--target", 2, "--anchors", anchors, "--out", out
+    for call in (("import", "log", log, *flags), ("info", out)):
         code, output = cli(*call)
         assert code == 0
         assert "The anchors do not separate" in output.splitlines()[0]
