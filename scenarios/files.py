@@ -45,7 +45,7 @@ def _read(source: str | PathLike[str]) -> tuple[dict[str, Any], Path]:
         return {"name": file.stem} | tomllib.loads(file.read_text("utf-8-sig")), file.parent
     except UnicodeDecodeError:
         raise SwaysimError(f"'{file}' is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise SwaysimError(f"'{file}' is not valid TOML: {error}.") from None
 
 
@@ -129,7 +129,7 @@ def parse_change(text: str) -> tuple[str, Any]:
         raise SwaysimError(f"--set takes KEY=VALUE, such as bots.share=0.1, not '{text}'.")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except ValueError:
         return key.strip(), value.strip()
 
 

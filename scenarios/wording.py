@@ -103,7 +103,12 @@ def notices(plan: Plan) -> list[str]:
         found.append(plan.verdict)
     if not plan.about_people and not dataset.synthetic:
         found.append("Read the effects as properties of the model, not as findings about people.")
-    if fit and isinstance(plan.rule, HeatBath) and fit.flips < FEW_FLIPS:
+    if fit and isinstance(plan.rule, HeatBath) and not fit.flips:
+        found.append(
+            "Nobody with a tie changes sides in the data, so the rule's coefficients are only its "
+            "prior's. The data is no evidence for any effect."
+        )
+    elif fit and isinstance(plan.rule, HeatBath) and fit.flips < FEW_FLIPS:
         found.append(f"The rule rests on only {fit.flips} flips, so its coefficients are rough.")
     if fit and fit.dataset_hash != dataset.hash:
         found.append("The fit is from another dataset, so its pooled coefficients are used.")

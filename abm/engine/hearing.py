@@ -7,6 +7,7 @@ import numpy as np
 
 from swaysim.abm.engine.edits import ADDED_TIE
 from swaysim.abm.engine.lanes import Lanes, fill, inlined, kernel, load, pack, store, unpack, where
+from swaysim.abm.engine.layout import lightest_tie
 from swaysim.abm.engine.maths import magnitude
 from swaysim.abm.engine.noise import GRAIN, uniform
 from swaysim.abm.engine.words import ALL, NONE, checked
@@ -32,6 +33,7 @@ class Feed(NamedTuple):
     mirrored: np.ndarray  # empty if ties stay as recorded
     added_start: np.ndarray  # empty if no tie is added
     added: np.ndarray
+    least_k: float  # for the persistence of a user who hears only added ties
     listeners: np.ndarray  # filters × users
     sources: np.ndarray  # filters × (users + the bots)
     kinds: np.ndarray  # filters × (sign of the ties, sign of the echo, whether it samples)
@@ -73,6 +75,7 @@ def build_feed(world: "World", continuous: bool) -> Feed:
         world.mirrored[: users if world.follow_rate else 0],
         starts,
         added,
+        lightest_tie(world.dataset) if len(added) else 0.0,
         listeners,
         sources,
         kinds,

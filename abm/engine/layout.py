@@ -38,6 +38,13 @@ def by_degree(dataset: Dataset, step: int) -> np.ndarray:
     return order
 
 
+@once_per_dataset
+def lightest_tie(dataset: Dataset) -> float:
+    """The least k that a user with a tie can have, or 0 if there are no ties."""
+    weights = dataset.network.weights
+    return float(weights.min()) if weights.size else 0.0
+
+
 @kernel
 def spread_over(flags: np.ndarray, lanes: np.uint64, words: np.ndarray) -> None:
     """Put the users whose flag is not 0 in a set, in these lanes."""

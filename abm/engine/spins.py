@@ -147,6 +147,9 @@ def _update(
                 # those, so that all other rules have one sum fewer to hold in registers.
                 silenced = listen(feed, None, np.inf, i, zero)[2]
                 u += opinion(None, i, feed.up[i], zero) * (silenced / norm)
+            if rule.needs_ties and feed.least_k:
+                # No fit sees k = 0, where M4 has no persistence: one bot would convert anybody.
+                k = where(k > 0, k, feed.least_k)
             own, coupling = _terms(rule, feed.up[i], k, lanes)
             up = pack(load(thresholds, place, zero) < pushed(pushes, i, own, coupling * u))
             flips[i] = (up ^ feed.up[i]) & lanes

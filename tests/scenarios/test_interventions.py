@@ -60,6 +60,14 @@ def test_bot_ties_count_in_u_but_not_in_k(hubs):
     assert world.view().sums.users == 6
 
 
+def test_a_user_who_hears_only_bots_is_as_persistent_as_one_with_the_lightest_tie(tiny):
+    alone = tiny([(0, 1, 3), (1, 2, 8)], np.ones(1003), steps=2)
+    bots = {"kind": "bot_influx", "count": 1, "links": 1003, "spin": -1}
+    rule = make_rule("M4", h=0, beta=2, lambda_k=2.5)
+    spins = world_at(1, alone, bots, rule=rule, replicates=64).view().spin[3:]
+    assert np.mean(spins > 0) == pytest.approx(expit(-2 + 2.5 * np.log1p(3)), abs=0.005)
+
+
 def test_bots_pull_x_toward_their_own(hubs):
     bots = {
         "kind": "bot_influx",
