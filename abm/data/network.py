@@ -22,6 +22,14 @@ def _blank(users: int) -> "csr_array":
     return csr_array((users, users))
 
 
+def csr_view(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> "csr_array":
+    """A square matrix on these very arrays, which hold each row sorted and each tie once."""
+    matrix = copy(_blank(len(indptr) - 1))  # the constructor would copy a view of a larger array
+    matrix.indptr, matrix.indices, matrix.data = indptr, indices, weights
+    matrix.has_canonical_format = True
+    return matrix
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """A weighted graph for each step. Row i holds the users whom i listens to.
@@ -69,12 +77,7 @@ class Network:
 
     def __getitem__(self, step: int) -> "csr_array":
         """A step's matrix. It shares read-only memory, so copy it before you change it."""
-        indptr, indices, weights = self.arrays(range(len(self))[step])
-        matrix = copy(_blank(len(indptr) - 1))
-        # The constructor would copy a view of a larger array.
-        matrix.indptr, matrix.indices, matrix.data = indptr, indices, weights
-        matrix.has_canonical_format = True
-        return matrix
+        return csr_view(*self.arrays(range(len(self))[step]))
 
 
 @dataclass(frozen=True, eq=False)
