@@ -9,13 +9,13 @@ from swaysim.abm.files.folders import Location, check_writable, output_folder
 from swaysim.abm.files.tables import write_csv
 from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
 from swaysim.calibration.analyses.calibrate import Options, calibrate_dataset
+from swaysim.calibration.analyses.dmodd.fixed_points import fixed_points
 from swaysim.calibration.analyses.dmodd.kernels import compare_kernels, transition_kernel
 from swaysim.calibration.analyses.dmodd.landscape import attractors, opinion_landscape
 from swaysim.calibration.analyses.dmodd.markov import chapman_kolmogorov
 from swaysim.calibration.analyses.dmodd.potential import (
     drift_curves,
     effective_potential,
-    fixed_points,
     stationary_density,
 )
 from swaysim.calibration.analyses.dmodd.volatility import volatility

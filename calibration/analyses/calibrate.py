@@ -11,6 +11,7 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.progress import progress
 from swaysim.calibration.analyses import REPLICATES
 from swaysim.calibration.analyses.dmodd import kernels, landscape, markov, potential, volatility
+from swaysim.calibration.analyses.dmodd.fixed_points import fixed_points
 from swaysim.calibration.analyses.findings import data_notices, findings
 from swaysim.calibration.analyses.ising import (
     correlations,
@@ -88,7 +89,7 @@ def _analyses(
         "opinion_observables": partial(observables.opinion_observables, dataset),
         "turnover": partial(turnover.turnover, dataset, options.periods),
         "drift_curves": partial(potential.drift_curves, fit, seed),
-        "fixed_points": partial(potential.fixed_points, fit),
+        "fixed_points": partial(fixed_points, fit),
         "effective_potential": partial(potential.effective_potential, fit),
         "stationary_density": partial(potential.stationary_density, dataset, fit, width),
         "kernels": partial(_kernel_tables, dataset, fit, options),

@@ -11,7 +11,6 @@ from swaysim.calibration.analyses.ising.losses import ranking
 from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.logistic import flip_chance
-from swaysim.calibration.fits.results import HeatBathFit
 from swaysim.calibration.fits.transitions import Transitions, fitted_transitions
 from swaysim.calibration.fits.uncertainty import Z
 from swaysim.calibration.wording import counted, listed, percent, symbol
@@ -103,8 +102,18 @@ def _chances(rule: HeatBath, rows: Transitions) -> str:
     )
 
 
-def _coefficients(model: HeatBathFit, rows: Transitions, only_noise: bool) -> Iterator[str]:
+def _meaning(fit: Fit, name: str, value: float) -> str:
+    """With no λ beside it, λ_k stands for persistence too. Only M5 shows that degree matters."""
+    if name == "lambda_k":
+        m5 = fit.heat_baths["M5"].pooled if "M5" in fit.models else None
+        if not m5 or np.sign(value) * m5.coefficients[0, -1] <= Z * m5.std_error[0, -1]:
+            name = "lambda"
+    return _MEANINGS[name][value < 0]
+
+
+def _coefficients(fit: Fit, rows: Transitions, only_noise: bool) -> Iterator[str]:
     """The pooled values, and what they say about users where the data can tell."""
+    model = fit.heat_baths[leading_rule(fit)]
     rule, parts, coupled = model.rule(pooled=True), [], False
     doubt = _DOUBTS.get(model.pooled.flag[0])
     telling = not (doubt or only_noise)
@@ -116,7 +125,7 @@ def _coefficients(model: HeatBathFit, rows: Transitions, only_noise: bool) -> It
         if abs(value) <= margin:
             part += " (not clearly different from 0)"
         elif model.name in BUILT_IN and telling:
-            part += f" ({_MEANINGS[name][value < 0]})"
+            part += f" ({_meaning(fit, name, value)})"
         coupled |= rule.features[name].times_u and abs(value) > margin
         parts.append(part)
     shapes = "".join(f" at {name} = {value:.3g}" for name, value in model.shapes.items())
@@ -167,8 +176,8 @@ def _heat_bath_findings(dataset: Dataset, fit: Fit, checks: Checks) -> Iterator[
     if "model_comparison" in fit.tables and len(fit.heat_baths) > 1:
         yield " ".join(_against_baseline(ranking(fit.tables["model_comparison"])))
     if 0 < fit.flips < fit.transitions:
-        model, rows = fit.heat_baths[leading_rule(fit)], fitted_transitions(dataset)
-        sentences = list(_coefficients(model, rows, checks.real_change.verdict == "not_detected"))
+        only_noise = checks.real_change.verdict == "not_detected"
+        sentences = list(_coefficients(fit, fitted_transitions(dataset), only_noise))
         if checks.use_corrected:
             sentences.append(
                 "These values describe the flips as they were read, noise included. Scenarios use "

@@ -12,7 +12,7 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
 from swaysim.abm.progress import progress
-from swaysim.calibration.analyses.dmodd.potential import fixed_points
+from swaysim.calibration.analyses.dmodd.fixed_points import fixed_points
 from swaysim.calibration.analyses.findings import SOLID_FLIPS, data_notices
 from swaysim.calibration.analyses.ising.losses import model_comparison, ranking
 from swaysim.calibration.fits.fit import fit_rules

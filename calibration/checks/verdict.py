@@ -68,10 +68,10 @@ def judge(split: TieSplit) -> RealChange:
     if together and low > 0:
         return replace(base, verdict="real", sentence=f"Opinions really changed. {figures}")
     if not together and (high < NEGLIGIBLE * seen or not seen):
-        sentence = (
-            f"No real change of opinion was detected. {figures} The flips are what noise in "
-            "reading opinions from ties would give, so the fitted rules describe that noise."
-        )
+        sentence = f"No real change of opinion was detected. {figures}"
+        if seen:
+            sentence += " The flips are what noise in reading opinions from ties would give, so "
+            sentence += "the fitted rules describe that noise."
         return replace(base, verdict="not_detected", sentence=sentence)
     why = (
         "both halves of the ties see some users move, but not clearly for good"

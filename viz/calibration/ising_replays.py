@@ -5,6 +5,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
+from swaysim.calibration.checks.forecast import NOBODY
 from swaysim.calibration.wording import listed
 from swaysim.viz.calibration.ising_data import draw_observed_flips
 from swaysim.viz.calibration.results import Parts, Results
@@ -62,7 +63,7 @@ def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
 
     def paths(axes: Axes) -> None:
         styles = {name: {"colour": colour} for name, colour in results.drawn.items()}
-        styles |= {"nobody changes": {"colour": GREY, "ls": "--"}, "data": {"colour": INK}}
+        styles |= {NOBODY: {"colour": GREY, "ls": "--"}, "data": {"colour": INK}}
         for model, style in styles.items():
             part = table[table.model == model]
             over_time(axes, timeline, part, "magnetization", label=literal(model), **style)
@@ -79,7 +80,7 @@ def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
     closest = gaps[list(results.drawn)].idxmin()
     reading = (
         f"Of these, {closest} stays closest to the data, {gaps[closest]:.3f} away on "
-        f"average, against {gaps['nobody changes']:.3f} if nobody ever changed. Flips moved the "
+        f"average, against {gaps[NOBODY]:.3f} if nobody ever changed. Flips moved the "
         f"observed magnetization by {end.by_flips:+z.2f}, entries by {end.by_entries:+z.2f} and "
         f"exits by {end.by_exits:+z.2f}."
     )

@@ -55,9 +55,9 @@ def network_observables(dataset: Dataset, pivots: int | None = None, seed: int =
     return by_step(dataset, steps).join(measured)
 
 
-def mean_spin(spins: np.ndarray, axis: int = -1) -> np.ndarray:
-    """The magnetization of the users who have an opinion."""
-    return ratio(spins.sum(axis, np.int32), np.abs(spins).sum(axis, np.int32))
+def mean_spin(spins: np.ndarray) -> np.ndarray:
+    """Each step's magnetization, from steps × users in which 0 is no opinion."""
+    return ratio(spins.sum(1, np.int32), np.abs(spins).sum(1, np.int32))
 
 
 def opinion_observables(dataset: Dataset) -> pd.DataFrame:
@@ -68,7 +68,7 @@ def opinion_observables(dataset: Dataset) -> pd.DataFrame:
     """
     rows, spins = transitions(dataset), dataset.spins
     n, flips = (np.append(rows.per_step(value), 0).astype(int) for value in (1.0, rows.flipped))
-    rate, magnetization = np.append(rows.flip_rates, np.nan), mean_spin(spins)
+    rate, magnetization = np.append(rows.flip_rates, np.nan), dataset.magnetization
     low, high = wilson(rate, n)
     staying = np.abs(spins[:-1] * spins[1:])
     before, after = (

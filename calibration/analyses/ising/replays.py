@@ -24,6 +24,7 @@ from swaysim.calibration.analyses.ising.responses import (
     response_curves,
 )
 from swaysim.calibration.analyses.ising.rules import heat_bath_rules
+from swaysim.calibration.checks.forecast import NOBODY
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.transitions import tied_transitions, transitions
@@ -55,7 +56,7 @@ def _replay(dataset: Dataset, rule: Rule, replicates: int, seed: int) -> list[pd
     A replay has the data's users and ties, so a user's k is that of its row in the data.
     """
     rows = transitions(dataset)
-    paths, flips, response = [], np.zeros(len(rows.k)), np.zeros((3, FIELD_BINS))
+    paths, flips, response = [], np.zeros(len(rows.k), int), np.zeros((3, FIELD_BINS))
     for first, count in batches(replicates):
         world = World(dataset, rule, seed, count, first=first)
         path, lanes = [magnetization(world.view())], min(count, 1 + ENOUGH // len(rows.members.row))
@@ -68,7 +69,7 @@ def _replay(dataset: Dataset, rule: Rule, replicates: int, seed: int) -> list[pd
             world.advance()
             changed = before ^ world.up[users]
             some = np.flatnonzero(changed != 0)
-            flips += np.bincount(row[some], to_mask(changed[some], count).sum(axis=1), len(flips))
+            np.add.at(flips, row[some], to_mask(changed[some], count).sum(axis=1))
             up, bins = to_mask(world.up[tied], lanes).ravel(), field_bin(u)
             response += [np.bincount(bins, weight, FIELD_BINS) for weight in (None, u, up)]
             path.append(magnetization(world.view()))
@@ -111,8 +112,8 @@ def replays(dataset: Dataset, fit: Fit, replicates: int = REPLICATES, seed: int 
     rules, steps = heat_bath_rules(dataset, fit), np.arange(dataset.n_steps)
     unchanged = np.sign(dataset.starting_x()).astype(np.int8) * np.abs(dataset.spins)
     paths = [
-        by_step(dataset, steps, model=name, magnetization=mean_spin(spins))
-        for name, spins in {"data": dataset.spins, "nobody changes": unchanged}.items()
+        by_step(dataset, steps, model="data", magnetization=dataset.magnetization),
+        by_step(dataset, steps, model=NOBODY, magnetization=mean_spin(unchanged)),
     ]
     parts = paths, [flips_by_degree(dataset, fit)], [response_curves(dataset, fit)]
     done = thread_map(
@@ -122,4 +123,4 @@ def replays(dataset: Dataset, fit: Fit, replicates: int = REPLICATES, seed: int 
         for part, table in zip(parts, tables, strict=True):
             part.append(table.assign(model=name))
     path, flips, curves = (pd.concat(part, ignore_index=True) for part in parts)
-    return Replays(path, flips, curves, _errors(path, flips, ["nobody changes", *rules]))
+    return Replays(path, flips, curves, _errors(path, flips, [NOBODY, *rules]))

@@ -3,9 +3,11 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.sparse import coo_array
 
-from swaysim import SwaysimError, calibrate
+from swaysim import SwaysimError, analysis, calibrate, import_log
 
 RNG = np.random.default_rng(0)
 WALK = RNG.normal(0, 0.4, (12, 120)).cumsum(axis=0) + RNG.normal(size=120)
@@ -21,10 +23,10 @@ CASES = {
     "two steps": (WALK[:2], 0.03, "turnover"),
     "three users": (WALK[:, :3], 1 - np.eye(3), "model_comparison"),
     "one user": (WALK[:, :1], 0.0, "model_comparison"),
-    "one camp": (np.abs(WALK), 0.03, "flip_correlations"),
-    "nobody moves": (np.tile(WALK[0], (12, 1)), 0.03, "flip_correlations"),
+    "one camp": (np.abs(WALK), 0.03, "model_comparison"),
+    "nobody moves": (np.tile(WALK[0], (12, 1)), 0.03, "chapman_kolmogorov"),
     "all the same": (np.ones((12, 120)), 0.03, "kernels"),
-    "everyone flips": (WALK[0] * (-1.0) ** np.arange(12)[:, None], 0.03, None),
+    "everyone flips": (WALK[0] * (-1.0) ** np.arange(12)[:, None], 0.03, "replays"),
     "a scale with zeros": (np.clip(WALK.round(), -3, 3), 0.03, None),
     "mostly missing": (GAPPY, 0.03, "chapman_kolmogorov"),
     "an empty start": (np.where(np.arange(12)[:, None] < 5, np.nan, WALK), 0.03, None),
@@ -52,7 +54,9 @@ def test_the_report_survives(case, make_dataset, tmp_path):
         assert not re.search(r"\b(nan|inf)\b", file.read_text("utf-8"), re.IGNORECASE), file.name
 
 
-@pytest.mark.parametrize("x", [WALK[:1], np.where(np.arange(12)[:, None] % 2, np.nan, WALK)])
+@pytest.mark.parametrize(
+    "x", [WALK[:1], 0 * WALK, np.nan * WALK, np.where(np.arange(12)[:, None] % 2, np.nan, WALK)]
+)
 def test_no_transition_is_an_error_and_writes_nothing(x, make_dataset, tmp_path):
     with pytest.raises(SwaysimError, match="two steps in a row"):
         calibrate(make_dataset(x, 0.03), tmp_path / "fit")
@@ -64,9 +68,62 @@ def test_no_transition_is_an_error_and_writes_nothing(x, make_dataset, tmp_path)
     [
         ({"replicates": 2.5}, "whole number"),
         ({"seed": 1.5}, "whole number"),
+        ({"bin_width": "wide"}, "positive number"),
         ({"periods": ["0..2", "4..6"]}, "two periods"),
     ],
 )
 def test_a_setting_of_the_wrong_kind_is_named(options, message, make_dataset):
     with pytest.raises(SwaysimError, match=message):
         calibrate(make_dataset(WALK, 0.03), **options)
+
+
+@pytest.mark.parametrize("case", ["one camp", "nobody moves", "everyone flips"])
+def test_no_rule_is_called_best_where_the_prior_would_decide(case, make_dataset):
+    fit = calibrate(make_dataset(*CASES[case][:2]), forecasts=False)
+    assert "no rule is best" in fit.findings[0] and "±" not in " ".join(fit.findings)
+    assert {"model_comparison", "replays", "mean_field_drift"} <= set(fit.left_out)
+
+
+def test_a_separated_fit_says_that_a_prior_sets_its_sizes(make_dataset):
+    x = RNG.choice([-1.0, 1.0], (5, 200))
+    graph = make_dataset(x, 0.02).network[0]
+    for step in range(4):
+        x[step + 1] = np.where(graph @ x[step] > 0, 1, -1)
+    fit = calibrate(make_dataset(x, graph), models=["M0", "M1"], forecasts=False)
+    assert "does not fix their sizes" in fit.findings[2] and "chance of" not in fit.findings[2]
+    wells = fit.tables["mean_field_drift"].query("model == 'M1' and stable").magnetization
+    assert wells.tolist() == pytest.approx([-1, 1], abs=0.03)
+
+
+def test_ties_that_do_nothing_give_no_finding_about_neighbours_or_degree(make_dataset):
+    flips = np.where(np.random.default_rng(1).random((6, 500)) < 0.1, -1, 1)
+    dataset = make_dataset(np.resize([1, -1], 500) * flips.cumprod(axis=0), 0.01)
+    text = " ".join(calibrate(dataset, models=["M4"], forecasts=False).findings)
+    assert "neighbours" not in text and "better-connected" not in text
+    assert "users tend to keep their opinion" in text
+
+
+def test_nobody_changes_does_not_win_by_betting_against_itself(make_dataset):
+    scores = calibrate(make_dataset(*CASES["everyone flips"][:2]), models=["M0"]).tables
+    first = scores["forecast_scores"].query("horizon == 1").set_index("model").log_loss
+    assert first["nobody changes"] == pytest.approx(np.log(2)) and first["M0"] < 0.1
+
+
+def test_a_log_with_no_flip_is_not_called_noise():
+    ties = [(i, j) for i in range(200) for j in range(i // 100 * 100, i // 100 * 100 + 100, 10)]
+    log = pd.DataFrame(
+        [(*tie, t) for tie in ties for t in range(7)], columns=["source", "target", "time"]
+    )
+    anchors = pd.DataFrame({"user": [0, 100], "stance": ["a", "b"]})
+    dataset = import_log(log, anchors, window=1, step=1, min_weight=1)
+    change = calibrate(dataset, models=["M0"], forecasts=False).real_change
+    assert change["verdict"] == "not_detected" and "noise" not in change["sentence"]
+
+
+def test_a_hub_with_a_million_ties_is_measured_exactly(make_dataset):
+    leaves = np.arange(1, 1_000_001)
+    star = coo_array((np.ones(len(leaves)), (0 * leaves, leaves)), shape=(len(leaves) + 1,) * 2)
+    users = np.full(len(leaves) + 1, "", object)
+    dataset = make_dataset(np.ones((1, len(users))), star + star.T, users=users)
+    found = analysis.network_observables(dataset).iloc[0]
+    assert (found.betweenness, found.clustering) == (pytest.approx(1 / len(users), rel=1e-5), 0)

@@ -98,6 +98,17 @@ def test_two_full_bins_do_not_move_a_zero_to_where_the_drift_is_negative(make_da
     assert "does not tell where users gather" in fit.findings[-1]
 
 
+def test_a_random_walk_has_no_clear_fixed_point(make_dataset, autoregression):
+    walks = (make_dataset(autoregression(1000, 10, a=1, seed=seed)) for seed in range(20))
+    found = [analysis.fixed_points(analysis.fit_rules(walk, ["dmodd"])) for walk in walks]
+    assert not any(points.significant.any() for points in found)
+
+
+def test_either_variant_gives_the_drift(bistable):
+    alone = analysis.fit_rules(bistable[0], ["dmodd_eq4"])
+    pd.testing.assert_frame_equal(analysis.fixed_points(alone), analysis.fixed_points(bistable[1]))
+
+
 def test_the_model_kernel_is_what_the_engine_simulates(bistable, make_dataset):
     dataset, fit = bistable
     result = analysis.compare_kernels(dataset, fit)
@@ -133,6 +144,13 @@ def test_volatility_matches_pandas(make_dataset, autoregression):
     expected = pd.DataFrame(x).iloc[:, 1:].dropna(axis=1, thresh=5).std().sort_values()
     assert table.user.tolist() == list(map(str, expected.index))
     assert np.allclose(table.sigma_x, expected)
+
+
+def test_among_still_users_the_longest_seen_is_the_steadiest(make_dataset, autoregression):
+    x = autoregression(100, 12, a=0.5)
+    x[:, 0], x[:, 1], x[6:, 1] = 0.1, 0.5, np.nan
+    table = analysis.volatility(make_dataset(x))
+    assert table.user[:2].tolist() == ["0", "1"] and not table.sigma_x[:2].any()
 
 
 def test_the_plane_has_its_peaks_and_flows_toward_them(make_dataset, autoregression):

@@ -1,11 +1,13 @@
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from swaysim import SwaysimError, analysis
+from swaysim import SwaysimError, analysis, checks
+from swaysim.abm.engine.world import World
 from swaysim.calibration.analyses.intervals import clustered_rate, correlation, wilson
 
 
@@ -78,6 +80,18 @@ def test_turnover_by_hand(make_dataset):
             analysis.turnover(dataset, periods)
 
 
+def test_a_period_includes_its_last_step_however_that_is_written(small_climate):
+    first, last = (small_climate.timeline.label(step) for step in (0, 3))
+    for end in (
+        3,
+        last,
+        pd.Timestamp(last),
+        f"{last}T00:00",
+        pd.Timestamp(last) + pd.Timedelta("1D"),
+    ):
+        assert analysis.turnover(small_climate, [(first, end), (8, 11)])["last"][0] == last
+
+
 def test_intervals_for_rates():
     expected = stats.binomtest(3, 40).proportion_ci(method="wilson")
     assert wilson(np.array(3 / 40), np.array(40)) == pytest.approx(tuple(expected))
@@ -126,6 +140,18 @@ def test_m4_wins_on_climate(climate, fit):
         assert predicted.to_numpy() == pytest.approx(seen.to_numpy(), abs=tolerance)
 
 
+def test_a_replays_response_is_to_the_field_that_the_engine_heard(small_climate):
+    fit, heard = analysis.fit_rules(small_climate, ["M4"]), []
+    world = World(small_climate, fit.rule("M4").certain(), 0, 16)
+    for staying in (
+        small_climate.spins[:-1] * small_climate.spins[1:] * (small_climate.anchors == 0)
+    ):
+        heard.append(world.view().u[(staying != 0) & world.view().connected[:, 0]])
+        world.advance()
+    curve = analysis.replays(small_climate, fit).response_curves.query("source == 'replay'")
+    assert curve.n @ curve.u == pytest.approx(np.concatenate(heard).sum(dtype=float), rel=1e-5)
+
+
 def test_flips_by_degree_counts_every_transition(climate):
     table, steps = analysis.flips_by_degree(climate), analysis.opinion_observables(climate)
     assert table.n.sum() == steps.transitions.sum()
@@ -145,5 +171,6 @@ def test_the_implied_drift(climate, fit):
 
 
 def test_a_fit_of_another_dataset_is_refused(small_climate, fit):
-    with pytest.raises(SwaysimError, match="another dataset"):
-        analysis.replays(small_climate, fit)
+    for function in (analysis.replays, checks.run_checks):
+        with pytest.raises(SwaysimError, match="another dataset"):
+            function(small_climate, fit)

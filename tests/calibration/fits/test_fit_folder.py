@@ -59,12 +59,37 @@ def test_an_edited_or_later_fit_is_refused(written, tmp_path):
         load_fit(folder)
 
 
+@pytest.mark.parametrize("name", ["fit.json", "swaysim.json"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda text: "", lambda text: text[: len(text) // 2], lambda text: text.replace("1", "2")],
+)
+def test_a_scenario_refuses_a_damaged_fit(name, damage, written, small_climate, cli, tmp_path):
+    file = shutil.copytree(written[1], tmp_path / 'a "fït"') / name
+    file.write_text(damage(file.read_text()))
+    small_climate.save(tmp_path / "data")
+    scenario = """dataset = "data"\nrule = { model = "M4", fit = 'a "fït"' }"""
+    (tmp_path / "scenario.toml").write_text(scenario, "utf-8")
+    code, output = cli("run", tmp_path / "scenario.toml", "--out", tmp_path / "run")
+    assert code == 1 and 'a "fït"' in output and output.count("\n") <= 1
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_edited_table_changes_no_rule_and_is_not_overwritten(written, small_climate, tmp_path):
+    folder = shutil.copytree(written[1], tmp_path / "fit")
+    (folder / "coefficients.csv").write_text("model,step,parameter,estimate\nM4,all,beta,99")
+    assert load_fit(folder).coefficients.equals(written[0].coefficients)
+    with pytest.raises(SwaysimError, match="was edited"):
+        calibrate(small_climate, folder)
+
+
 def test_rules_from_a_log_are_corrected_by_default(written, tmp_path):
     made = synth("frozen", users=6000, steps=30, seed=1)
     dataset = import_log(made.log, made.anchors, min_weight=2)
     calibrate(dataset, tmp_path / "fit", models=["M4", "dmodd"], forecasts=False, report=False)
     fit = load_fit(tmp_path / "fit")
     assert fit.real_change["verdict"] == "not_detected"
+    assert "toward their neighbours" not in fit.findings[1] and "Noise" in fit.findings[-1]
     assert fit.notices[-1] == fit.real_change["sentence"]
     plain = fit.rule("M4", pooled=True, corrected=False)
     assert fit.rule("M4").values()["lambda_k"] > plain.values()["lambda_k"]

@@ -6,6 +6,8 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.special import log_expit
 
 import swaysim
 from swaysim.abm.engine.world import World
@@ -123,6 +125,21 @@ def test_saturating_recovers_k0(climate, make_dataset):
     truth = pooled.parameter.map(rule.values())
     assert (abs(pooled.estimate - truth) < 3 * pooled.std_error).all()
     assert pooled.std_error.iloc[-1] < 0.3
+
+
+def test_two_shapes_reach_the_maximum_that_scipy_finds(small_climate, own_rule):
+    hold = Feature(lambda s, k, a: s * k / (k + a), shape="a")
+    heed = Feature(lambda s, k, b: np.tanh(k / b), times_u=True, shape="b")
+    own_rule({"hold": hold, "heed": heed})
+    rows, model = raw_rows(small_climate), fit_rules(small_climate, ["mine"]).heat_baths["mine"]
+    s, k, u, after = rows.s.values, rows.k.values, rows.u.values, 2 * rows.up.values - 1
+
+    def loss(p):
+        field = p[0] * hold.of(s, k, np.exp(p[2])) + p[1] * heed.of(s, k, np.exp(p[3])) * u
+        return -log_expit(after * field).sum()
+
+    best = minimize(loss, [1, 1, 1, 1])
+    assert model.pooled.log_loss[0] * len(rows) == pytest.approx(best.fun, abs=0.01)
 
 
 def test_a_users_rule_is_fitted_from_its_features(small_climate, own_rule):

@@ -32,12 +32,18 @@ def text_of(folder):
 def test_the_command_writes_every_figure_and_keeps_text_as_text(cli, synthetic, tmp_path):
     dataset = swaysim.load_dataset(synthetic / "dataset")
     users = np.array([f"=<script>{user}" for user in dataset.users], object)
-    replace(dataset, users=users, y=dataset.x[:, ::-1], warnings=("<i>careful",)).save(
-        tmp_path / "data"
-    )
+    stances = dataset.provenance | {"stances": {"positive": "<script>", "negative": "=1+1"}}
+    replace(
+        dataset,
+        users=users,
+        y=dataset.x[:, ::-1],
+        warnings=("<i>careful",),
+        handles=users,
+        provenance=stances,
+    ).save(tmp_path / "data")
     (tmp_path / "root.py").write_text(PLUGIN)
     out, periods = (
-        tmp_path / "fit",
+        tmp_path / 'it\'s a "fït"',
         ["--period", "0..3", "--period", f"{dataset.timeline.label(8)}..99"],
     )
     code, output = cli(
@@ -56,7 +62,8 @@ def test_the_command_writes_every_figure_and_keeps_text_as_text(cli, synthetic, 
         < page.index(verdict)
         < page.index("predicts best")
     )
-    assert pd.read_csv(out / "extreme_users.csv").user.str.startswith("'=").all()
+    named = pd.read_csv(out / "extreme_users.csv")
+    assert (named.user == named.handle).all() and named.user.str.startswith("'=").all()
     assert pd.read_csv(out / "turnover.csv")["first"].iloc[-1] == dataset.timeline.label(8)
     figures = sorted((out / "figures").glob("*.svg"))
     assert len(figures) == page.count("<figure>") >= 15
