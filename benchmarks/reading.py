@@ -20,7 +20,7 @@ from scipy.sparse import coo_array
 from timing import best_of, compare
 
 from swaysim import synth
-from swaysim.calibration.importing.log import window_graphs
+from swaysim.calibration.importing.threshold import window_graphs
 from swaysim.calibration.importing.windows import cut_windows
 from swaysim.data import export, import_panel, read_log, to_frames
 

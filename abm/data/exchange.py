@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array, csr_array
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.network import Network
@@ -46,6 +45,8 @@ def network_of(
     directed: bool,
 ) -> Network:
     """Sum ties (2 × ties), without self-loops. With no `step`, they hold at every step."""
+    from scipy.sparse import coo_array, csr_array
+
     kept = np.flatnonzero((pairs[0] != pairs[1]) & (weight != 0))
 
     def matrix(rows: np.ndarray) -> csr_array:

@@ -1,14 +1,22 @@
-"""What a dataset holds, how it was made, and what was dropped on the way."""
+"""What a dataset holds, how it was made, and what was dropped on the way.
+
+Printing this needs no pandas, which would take longer to import than all the rest.
+"""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.files.folders import Location
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns = dict[str, np.ndarray]
 
 _ORIGINS = {"log": "a log", "panel": "a panel", "graph": "NetworkX graphs", "synth": "synth"}
 _SHARES = {
@@ -19,7 +27,11 @@ _SHARES = {
 }
 _FIRM = {"label_agreement_positive": "x > 1", "label_agreement_negative": "x < -1"}
 _WEIGHTS = {"held_out_accuracy": "held_out", "label_agreement": "labelled"}
-_SHOWN = ["step", "start", "retweets", "opinions", "ties", "magnetization", "flip_rate", *_SHARES]
+_SHOWN = {
+    **dict.fromkeys(["step", "start", "retweets", "opinions", "ties"], ""),
+    "magnetization": "+.3f",
+    **dict.fromkeys(["flip_rate", *_SHARES], ".1%"),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,39 +41,48 @@ class Info:
     Attributes:
         warnings: What to know before trusting the dataset.
         facts: Sentences by topic.
-        steps: A row for each step: its size, magnetization, flip rate and the readout's quality.
     """
 
     warnings: tuple[str, ...]
     facts: dict[str, str]
-    steps: pd.DataFrame
+    _columns: Columns
+
+    @cached_property
+    def steps(self) -> "pd.DataFrame":
+        """A row for each step: its size, magnetization, flip rate and the readout's quality."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns)
 
     def __repr__(self) -> str:
         width = max(map(len, self.facts)) + 2
-        table = self.steps[[name for name in _SHOWN if name in self.steps]].dropna(
-            axis=1, how="all"
-        )
-        formats = dict.fromkeys((*_SHARES, "flip_rate"), "{:.1%}".format)
-        rows = table.to_string(
-            index=False, na_rep="-", formatters=formats | {"magnetization": "{:+.3f}".format}
-        )
         parts = (
             "\n".join(f"Warning: {warning}" for warning in self.warnings),
             "\n".join(f"{topic + ':':<{width}}{text}" for topic, text in self.facts.items()),
-            rows,
+            _table(self._columns),
         )
         return "\n\n".join(filter(None, parts))
+
+
+def _table(columns: Columns) -> str:
+    shown = []
+    for name, form in _SHOWN.items():
+        cells = ["-" if form and np.isnan(x) else format(x, form) for x in columns.get(name, ())]
+        if set(cells) - {"-"}:
+            width = max(map(len, [name, *cells]))
+            shown.append([cell.rjust(width) for cell in (name, *cells)])
+    return "\n".join(map("  ".join, zip(*shown, strict=True)))
 
 
 def info(dataset: Dataset | Location) -> Info:
     """Summarise a dataset, or the one in a folder."""
     dataset = as_dataset(dataset)
-    record, steps = dataset.provenance, step_table(dataset)
+    record, steps = dataset.provenance, _step_columns(dataset)
     settings, stances = record.get("settings", {}), record.get("stances", {})
     origin = _ORIGINS.get(record.get("source", ""), "Python")
     files = settings.get("files", [])
     named = f" ({', '.join(files) if len(files) <= 3 else f'{len(files)} files'})" * bool(files)
-    first, last = steps["start"].iloc[[0, -1]]
+    first, last = steps["start"][[0, -1]]
     facts = {
         "Synthetic dataset" if dataset.synthetic else "Dataset": (
             f"{dataset.n_users:,} users, {dataset.n_steps:,} step{'s' * (dataset.n_steps > 1)} "
@@ -90,7 +111,7 @@ def info(dataset: Dataset | Location) -> Info:
     )
 
 
-def _log_facts(record: dict[str, Any], steps: pd.DataFrame) -> dict[str, str]:
+def _log_facts(record: dict[str, Any], steps: Columns) -> dict[str, str]:
     settings, dropped = record["settings"], record["dropped"]
     ties = sum(window["ties_before"] for window in record["windows"])
     cut = "one" if settings["window"] == "all" else f"{settings['window']} every {settings['step']}"
@@ -111,37 +132,38 @@ def _log_facts(record: dict[str, Any], steps: pd.DataFrame) -> dict[str, str]:
     }
     for name, topic in _SHARES.items():
         shares, weights = steps[name], steps[_WEIGHTS.get(name, "users")]
-        if total := weights[shares.notna()].sum():
-            facts[topic] = f"{(shares * weights).sum() / total:.1%}"
-    if firm := [
-        f"{steps[name].mean():.1%} where {_FIRM[name]}" for name in _FIRM if steps[name].count()
-    ]:
+        if total := weights[~np.isnan(shares)].sum():
+            facts[topic] = f"{np.nansum(shares * weights) / total:.1%}"
+    known = (name for name in _FIRM if not np.isnan(steps[name]).all())
+    if firm := [f"{np.nanmean(steps[name]):.1%} where {_FIRM[name]}" for name in known]:
         facts[_SHARES["label_agreement"]] += f" (in the mean window, {' and '.join(firm)})"
     return facts
 
 
-def step_table(dataset: Dataset) -> pd.DataFrame:
-    """A row for each step. Transitions and flips count from the step before, without anchors."""
+def _step_columns(dataset: Dataset) -> Columns:
+    """Transitions and flips count from the step before, without anchors."""
     spins, free, rows = dataset.spins, dataset.anchors == 0, []
     for step, now in enumerate(spins):
         change = now * spins[step - 1] * free if step else np.zeros(0)
         opinions, transitions = np.count_nonzero(now), np.count_nonzero(change)
-        flips = np.count_nonzero(change < 0)
+        positive, flips = np.count_nonzero(now > 0), np.count_nonzero(change < 0)
         rows.append(
             {
                 "step": step,
                 "start": dataset.timeline.label(step),
                 "opinions": opinions,
                 "ties": len(dataset.network.arrays(step)[1]) // (1 if dataset.directed else 2),
-                "magnetization": now.sum() / opinions if opinions else np.nan,
+                "magnetization": (2 * positive - opinions) / opinions if opinions else None,
                 "transitions": transitions,
                 "flips": flips,
-                "flip_rate": flips / transitions if transitions else np.nan,
+                "flip_rate": flips / transitions if transitions else None,
             }
         )
-    table, record = pd.DataFrame(rows), dataset.provenance
-    if len(record.get("windows", ())) != len(table):
-        return table
-    quality = pd.DataFrame(record["quality"]).drop(columns="step")
-    quality = quality.astype(dict.fromkeys([*_SHARES, *_FIRM], float))  # JSON holds NaN as null
-    return table.assign(retweets=[window["events"] for window in record["windows"]]).join(quality)
+    record = dataset.provenance
+    if len(record.get("windows", ())) == len(rows):
+        for row, window, quality in zip(rows, record["windows"], record["quality"], strict=True):
+            row |= {"retweets": window["events"], **quality}
+    return {
+        name: np.array([np.nan if row[name] is None else row[name] for row in rows])
+        for name in rows[0]
+    }

@@ -16,19 +16,19 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.network import Network
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.files.folders import Location, check_writable
-from swaysim.abm.progress import progress
 from swaysim.calibration.importing.anchoring import (
     doubt_anchors,
     match_anchors,
     match_labels,
 )
-from swaysim.calibration.importing.losses import check_losses
+from swaysim.calibration.importing.losses import check_losses, check_transitions
 from swaysim.calibration.importing.threshold import (
     MinWeight,
+    among,
     check_min_weight,
-    median_weight,
+    has_tie,
     one_way,
-    threshold,
+    window_graphs,
 )
 from swaysim.calibration.importing.windows import (
     Length,
@@ -96,11 +96,14 @@ def import_log(
     labelled, unlabelled = match_labels(outside, anchoring, log.accounts) if outside else (None, [])
 
     windows = cut_windows(log, window, step)
-    graphs, counts = window_graphs(windows, min_weight)
+    self_retweets, retweets = int(np.count_nonzero(log.source == log.target)), len(log)
+    log = log.without_rows()
+    graphs, sizes = window_graphs(windows, min_weight)
     min_windows = 1 if times == "none" else int(min_windows)
-    presence = sum(np.diff(graph.indptr) > 0 for graph in graphs)
+    presence = np.zeros(windows.accounts, np.int16)
+    for tied in map(has_tie, graphs):
+        presence += tied
     kept = (presence >= min_windows) | (anchoring.spins != 0)
-    users = np.flatnonzero(kept)
     settings = {
         "window": length_text(window),
         "step": length_text(step),
@@ -111,11 +114,11 @@ def import_log(
         "anchors": name_of(anchors),
         "labels": None if labels is None else name_of(labels),
     }
+    unwindowed = {"in a last, partial window": windows.late, "between windows": windows.between}
     dropped = {
-        "rows": log.dropped
-        | {"in a last, partial window": windows.late, "between windows": windows.between},
-        "self_retweets": int(np.count_nonzero(log.source == log.target)),
-        "ties": sum(row["ties_before"] - row["ties"] for row in counts),
+        "rows": log.dropped | unwindowed,
+        "self_retweets": self_retweets,
+        "ties": sum(size["ties_before"] - size["ties"] for size in sizes),
         "accounts_without_tie": int(np.count_nonzero(~kept & (presence == 0))),
         "accounts_in_few_windows": int(np.count_nonzero(~kept & (presence > 0))),
     }
@@ -123,47 +126,35 @@ def import_log(
         "source": "log",
         "settings": settings | log.settings | readout.record(),
         **anchoring.record(),
-        "retweets": len(log),
-        "accounts": len(kept),
+        "retweets": retweets,
+        "accounts": windows.accounts,
         "dropped": dropped,
-        "windows": counts,
+        "windows": sizes,
     }
     losses = check_losses(record, others=np.count_nonzero(kept & (anchoring.spins == 0)))
 
     resume = None if out is None else _resume_folder(out)
     opinions = read_opinions(graphs, anchoring.spins, readout, labels=labelled, resume=resume)
-    x = opinions.x.take(users, axis=1)
-    y = None if opinions.y is None else opinions.y.take(users, axis=1)
+    x = opinions.x.compress(kept, axis=1)
+    y = None if opinions.y is None else opinions.y.compress(kept, axis=1)
     record["quality"] = json.loads(opinions.quality.to_json(orient="records", double_precision=15))
-    _check_transitions(x, anchoring.spins[users], opinions.warnings)
-    doubts = doubt_anchors(opinions.doubtful, log.accounts)
-    warnings = (
-        *opinions.warnings,
-        *swapped,
-        *doubts,
-        *losses,
-        *anchoring.warnings,
-        *log.warnings,
-        *unlabelled,
-    )
+    check_transitions(x, anchoring.spins[kept], opinions.warnings)
+    warnings = [*opinions.warnings, *swapped, *doubt_anchors(opinions.doubtful, log.accounts)]
+    warnings += [*losses, *anchoring.warnings, *log.warnings, *unlabelled]
     del opinions
 
-    def among_users(at: int) -> csr_array:
-        graph = one_way(windows.counts(at), graphs[at]) if directed else graphs[at]
-        return graph if kept.all() else graph[users][:, users]
-
     dataset = Dataset(
-        users=log.users[users],
+        users=log.users[kept],
         x=x,
         y=y,
-        network=Network.of(spread(among_users, len(windows), windows.events.sum())),
+        network=_network(windows, graphs, kept, directed),
         timeline=windows.timeline,
-        anchors=anchoring.spins[users],
-        handles=None if log.handles is None else log.handles[users],
+        anchors=anchoring.spins[kept],
+        handles=None if log.handles is None else log.handles[kept],
         retweets=windows.retweets(np.argsort(~kept, kind="stable"), log.users[~kept]),
         directed=bool(directed),
         synthetic=bool(synthetic or log.synthetic),
-        warnings=warnings,
+        warnings=tuple(warnings),
         provenance=record,
     )
     if out is not None:
@@ -172,31 +163,18 @@ def import_log(
     return dataset
 
 
-def window_graphs(
-    windows: Windows, min_weight: MinWeight
-) -> tuple[list[csr_array], list[dict[str, Any]]]:
-    """Each window's thresholded graph, and its size before the filter on users."""
+def _network(
+    windows: Windows, graphs: list[csr_array], kept: np.ndarray, directed: bool
+) -> Network:
+    """The graphs among the kept accounts. This empties `graphs`, lest they be held twice."""
+    waiting = dict(enumerate(graphs))
+    graphs.clear()
 
-    def graph_of(step: int) -> tuple[csr_array, dict[str, Any]]:
-        ties = windows.ties(step)
-        kept = threshold(ties, min_weight)
-        graph = kept.graph(windows.accounts)
-        return graph, {
-            "events": int(windows.events[step]),
-            "median_weight": median_weight(ties),
-            "ties_before": len(ties),
-            "ties": len(kept),
-            "weight": float(kept.weights.sum()),
-            "users": int(np.count_nonzero(np.diff(graph.indptr))),
-        }
+    def among_kept(step: int) -> csr_array:
+        graph = waiting.pop(step)
+        return among(one_way(windows.counts(step), graph) if directed else graph, kept)
 
-    graphs, counts = [], []
-    with progress("Windows", len(windows), "window") as bar:
-        for graph, count in spread(graph_of, len(windows), windows.events.sum()):
-            graphs.append(graph)
-            counts.append(count)
-            bar.update()
-    return graphs, counts
+    return Network.of(spread(among_kept, len(windows), windows.events.sum()))
 
 
 def split_options(
@@ -219,23 +197,3 @@ def split_options(
 def _resume_folder(out: Location) -> Path:
     folder = Path(out).resolve()
     return folder.with_name(f".{folder.name}.swaysim-resume")
-
-
-def _check_transitions(x: np.ndarray, anchors: np.ndarray, warnings: Sequence[str]) -> None:
-    """Refuse a dataset in which nobody but the anchors has an opinion at two steps in a row."""
-    before = np.full(len(anchors), len(x) == 1)  # a single window is for the readout alone
-    for step in x:
-        known = (np.abs(step) > 0) & (anchors == 0)
-        if (known & before).any():
-            return
-        before = known
-    raise SwaysimError(
-        " ".join(
-            [
-                *warnings,
-                "Nothing is left to fit: besides the anchors, nobody has an opinion in two windows "
-                "in a row. Lower --min-weight or --min-windows, lengthen --window, or add anchors "
-                "who are active throughout.",
-            ]
-        )
-    )

@@ -1,6 +1,9 @@
 """Telling the user when the threshold and the filter leave little or nothing of a log."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from swaysim.abm.errors import SwaysimError
 
@@ -38,3 +41,19 @@ def check_losses(record: dict[str, Any], others: int) -> list[str]:
     if len(windows) == 1:
         warnings.append("There is one window only, so no rule can be fitted.")
     return warnings
+
+
+def check_transitions(x: np.ndarray, anchors: np.ndarray, warnings: Sequence[str]) -> None:
+    """Refuse a dataset in which nobody but the anchors has an opinion at two steps in a row."""
+    before = np.full(len(anchors), len(x) == 1)  # a single window is for the readout alone
+    for step in x:
+        known = (np.abs(step) > 0) & (anchors == 0)
+        if (known & before).any():
+            return
+        before = known
+    nothing = (
+        "Nothing is left to fit: besides the anchors, nobody has an opinion in two windows in a "
+        "row. Lower --min-weight or --min-windows, lengthen --window, or add anchors who are "
+        "active throughout."
+    )
+    raise SwaysimError(" ".join([*warnings, nothing]))

@@ -72,7 +72,7 @@ def _from_numbers(
 
 def _refuse_false_opinions(seen: np.ndarray, file: str) -> None:
     """Row numbers, which R calls `X`, and missing-value codes past the widest gap in a scale."""
-    if len(seen) < _ENOUGH_ROWS or np.any(seen % 1):
+    if len(seen) < _ENOUGH_ROWS or np.any(seen != seen.round()):
         return
     if np.all(np.diff(seen) == 1):
         raise SwaysimError(f"The opinions in {file} count its rows. Choose them with --opinion.")

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from swaysim.abm.compiling import compiled
+from swaysim.abm.data.network import csr_view
 
 _HALF = (1 << 31) - 1
 
@@ -65,6 +66,15 @@ def _merge(
 
 
 @compiled
+def _at_least(keys: np.ndarray, weights: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    kept_keys, kept_weights, count = np.empty(len(keys), np.int64), np.empty(len(keys)), 0
+    for at in range(len(keys)):
+        kept_keys[count], kept_weights[count] = keys[at], weights[at]
+        count += weights[at] >= least
+    return kept_keys[:count], kept_weights[:count]
+
+
+@compiled
 def _both_ways(
     keys: np.ndarray, weights: np.ndarray, accounts: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -80,7 +90,7 @@ def _both_ways(
         for row, column in ((low, high), (high, low)):
             indices[indptr[row + 1]], data[indptr[row + 1]] = column, weights[at]
             indptr[row + 1] += 1
-    return data, indices, indptr[:-1]
+    return indptr[:-1], indices, data
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +129,10 @@ class Pairs:
         rows = np.flatnonzero(kept)
         return Pairs(self.keys[rows], self.weights[rows])
 
+    def at_least(self, weight: float) -> "Pairs":
+        """The pairs of this weight or more."""
+        return Pairs(*_at_least(self.keys, self.weights, weight))
+
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """Each pair's source and target."""
         low, high = (self.keys >> 32).astype(np.int32), (self.keys >> 1 & _HALF).astype(np.int32)
@@ -131,7 +145,4 @@ class Pairs:
 
     def graph(self, accounts: int) -> csr_array:
         """The symmetric matrix of what `ties` returned."""
-        matrix = csr_array((accounts, accounts))
-        matrix.data, matrix.indices, matrix.indptr = _both_ways(self.keys, self.weights, accounts)
-        matrix.has_canonical_format = True
-        return matrix
+        return csr_view(*_both_ways(self.keys, self.weights, accounts))

@@ -5,7 +5,7 @@ slice, however many windows overlap there.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
@@ -79,7 +79,6 @@ class Windows:
         accounts: How many accounts the log has.
         spans: For each window, its first slice and the one after its last.
         slices: The directed counts of each slice.
-        slice_ties: The same without direction.
         events: How many of the log's rows each window holds.
         late: How many rows lie in the last, partial window only.
         between: How many rows lie between windows, where the step is longer than the window.
@@ -89,7 +88,6 @@ class Windows:
     accounts: int
     spans: np.ndarray
     slices: tuple[Pairs, ...]
-    slice_ties: tuple[Pairs, ...]
     events: np.ndarray
     late: int
     between: int
@@ -99,12 +97,8 @@ class Windows:
 
     def counts(self, step: int) -> csr_array:
         """W for a window: how often each row's account retweeted each column's."""
-        pairs = _total(self.slices[slice(*self.spans[step])])
+        pairs = total(self.slices[slice(*self.spans[step])])
         return coo_array((pairs.weights, pairs.ends()), shape=(self.accounts,) * 2).tocsr()
-
-    def ties(self, step: int) -> Pairs:
-        """J for a window, before the threshold."""
-        return _total(self.slice_ties[slice(*self.spans[step])])
 
     def retweets(self, order: np.ndarray, others: np.ndarray) -> Retweets:
         """The counts as a dataset stores them, with the accounts numbered in this order."""
@@ -123,9 +117,10 @@ def spread(work: Callable[[int], Out], count: int, rows: int) -> Iterator[Out]:
     return (thread_map if rows > _ROWS_FOR_THREADS else map)(work, range(count))
 
 
-def _total(parts: tuple[Pairs, ...]) -> Pairs:
+def total(parts: Sequence[Pairs]) -> Pairs:
+    """The sum of some slices."""
     half = len(parts) // 2
-    return _total(parts[:half]) + _total(parts[half:]) if half else parts[0]
+    return total(parts[:half]) + total(parts[half:]) if half else parts[0]
 
 
 def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Windows:
@@ -135,23 +130,7 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
         raise SwaysimError(
             f"--window {window} needs a log read with times='{times}', not '{log.times}'."
         )
-    start, end = _extent(log, stride)
-    if times == "none":
-        width = stride = end - start
-    dated = log.times == "dates"
-    count = np.floor(round(float(end - start - width) / stride, 9)) + 1
-    extent = f"The log runs from {spell(start, dated)} to {spell(log.time.max(), dated)}"
-    if count < 1:
-        raise SwaysimError(f"{extent}, which is shorter than one window. Lower --window {window}.")
-    fix = f"{extent}. Raise --step, or cut it with --from and --until."
-    if not dated:
-        fix += " If these are Unix times, give --window and --step a unit, as in 7d."
-    check_size(len(log.accounts.ids), count, fix)
-    starts = start + stride * np.arange(count)
-    bounds = np.array([starts, starts + width])
-    if not dated:
-        bounds = np.where(np.abs(bounds) < 1e6, bounds.round(9), bounds)  # 3 × 0.1 is not 0.3
-        bounds[0, 0] = start
+    dated, bounds = log.times == "dates", _bounds(log, width, stride, window)
     cuts, spans = np.unique(bounds.T, return_inverse=True)
     spans = spans.reshape(-1, 2).astype(np.int64)
     if (spans[:, 0] == spans[:, 1]).any():
@@ -165,22 +144,40 @@ def cut_windows(log: Log, window: Length = "21d", step: Length = "7d") -> Window
     for first, last in spans:
         covered[first:last] = True
 
-    def count_slice(at: int) -> tuple[Pairs, Pairs]:
+    def count_slice(at: int) -> Pairs:
         rows = slice(edges[at], edges[at + 1] if covered[at] else edges[at])
-        pairs = Pairs.count(keys[rows], None if weights is None else weights[rows])
-        return pairs, pairs.ties()
+        return Pairs.count(keys[rows], None if weights is None else weights[rows])
 
-    directed, undirected = zip(*spread(count_slice, len(covered), len(log)), strict=True)
     return Windows(
         Timeline(*(bounds.astype(np.int64).astype("datetime64[us]") if dated else bounds)),
         len(log.accounts.ids),
         spans,
-        directed,
-        undirected,
+        tuple(spread(count_slice, len(covered), len(log))),
         events=edges[spans[:, 1]] - edges[spans[:, 0]],
         late=int(len(log) - edges[-1]),
         between=int(np.diff(edges)[~covered].sum()),
     )
+
+
+def _bounds(log: Log, width: float, stride: float, window: Length) -> np.ndarray:
+    """Each window's start and end, 2 × windows."""
+    (start, end), dated = _extent(log, stride), log.times == "dates"
+    if np.isinf(width):
+        width = stride = end - start
+    count = np.floor(round(float(end - start - width) / stride, 9)) + 1
+    extent = f"The log runs from {spell(start, dated)} to {spell(log.time.max(), dated)}"
+    if count < 1:
+        raise SwaysimError(f"{extent}, which is shorter than one window. Lower --window {window}.")
+    fix = f"{extent}. Raise --step, or cut it with --from and --until."
+    if not dated:
+        fix += " If these are Unix times, give --window and --step a unit, as in 7d."
+    check_size(len(log.accounts.ids), count, fix)
+    starts = start + stride * np.arange(count)
+    bounds = np.array([starts, starts + width])
+    if not dated:
+        bounds = np.where(np.abs(bounds) < 1e6, bounds.round(9), bounds)  # 3 × 0.1 is not 0.3
+        bounds[0, 0] = start
+    return bounds
 
 
 def _refuse_long_silence(cuts: np.ndarray, edges: np.ndarray, dated: bool) -> None:

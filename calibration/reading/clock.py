@@ -1,7 +1,6 @@
 """What only a whole time column can tell: whether the day comes first, and what is a stray."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,8 +41,11 @@ class Clock:
         if self.dates not in (None, *ORDERS):
             raise SwaysimError(f"--dates cannot be '{self.dates}'. {suggest(self.dates, ORDERS)}")
 
-    def read(self, block: Block, usable: np.ndarray) -> np.ndarray:
-        """The readings of each row, for `settle`. Clears `usable` where there is none."""
+    def read(self, block: Block, usable: np.ndarray) -> dict[str, np.ndarray]:
+        """Each row's `time`, and `month_first` if that reading differs. See `settle`.
+
+        Clears `usable` where there is no reading.
+        """
         cells = block.columns["time"]
         readings = self._moments(cells) if self.dated else read_numbers(block, "time")[None]
         # A spreadsheet rounds a whole column, so its first cells tell.
@@ -59,25 +61,29 @@ class Clock:
             row = np.argmax(np.abs(readings[0] - readings[1]) > 0)
             line = block.lines[row]
             self._unclear.append((line, f"{block.faults.at(line)}: {quote(cells[row].as_py())}"))
-        return readings
+        return dict(zip(("time", "month_first"), readings, strict=False))
 
-    def settle(self, parts: Sequence[np.ndarray]) -> np.ndarray:
-        """Join blocks' readings in the order that more dates allow. NaN where one does not."""
-        failures = [
-            sum(np.isnan(part[at]).sum() for part in parts if len(part) > 1) for at in (0, 1)
-        ]
-        if self._unclear and failures[0] == failures[1]:
+    def settle(self, time: np.ndarray, month_first: np.ndarray | None = None) -> np.ndarray:
+        """The times in the order that more dates allow, and NaN for a date that does not.
+
+        `month_first` is infinite for rows that had one reading.
+        """
+        if month_first is None:
+            return time
+        readings = time, np.where(np.isinf(month_first), time, month_first)
+        failures = [np.count_nonzero(np.isnan(reading)) for reading in readings]
+        if failures[0] == failures[1]:
             raise SwaysimError(
                 f"{min(self._unclear)[1]} could have the day or the month first, and no other date "
                 "settles it. Add --dates day-first or --dates month-first."
             )
-        if self._unclear:
-            self.settled = ORDERS[int(failures[0] > failures[1])]
-        return np.concatenate([part[0 if failures[0] < failures[1] else -1] for part in parts])
+        best = int(np.argmin(failures))
+        self.settled = ORDERS[best]
+        return readings[best]
 
     def read_whole(self, block: Block, usable: np.ndarray) -> np.ndarray:
         """The times of a table that is one block."""
-        times = self.settle([self.read(block, usable)])
+        times = self.settle(**self.read(block, usable))
         block.reject(np.isnan(times), usable, "time", OTHER_ORDER)
         return times
 

@@ -42,7 +42,7 @@ def doubt_order(
     """
     if order == "said":
         return []
-    given, received = np.count_nonzero(anchors.take(source)), np.count_nonzero(anchors.take(target))
+    given, received = np.count_nonzero(anchors[source]), np.count_nonzero(anchors[target])
     if given <= 2 * received + _FEWEST:
         return []
     doubt = (

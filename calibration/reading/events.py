@@ -31,12 +31,13 @@ from swaysim.calibration.reading.sources import Table, faults_of, read_blocks
 
 SIDES = ("source", "target")
 _NO_ID = r"^\s*(NA|NaN|nan|None|null|NULL)?\s*$"  # where ids are numbers
-_DEFAULTS = {  # for a file without the column
-    "weight": np.float64(1),
-    "tweet": np.uint64(0),
-    "type": np.int8(UNKNOWN),
-    "source_handle": np.int32(-1),
-    "target_handle": np.int32(-1),
+_DEFAULTS = {  # for a block without the column
+    "weight": 1,
+    "tweet": 0,
+    "type": UNKNOWN,
+    "month_first": np.inf,
+    "source_handle": -1,
+    "target_handle": -1,
 }
 
 
@@ -79,13 +80,36 @@ class Events:
         return [(self.files[file], part) for file, part in zip(files, parts, strict=True)]
 
 
+class _Gathered:
+    """Arrays that grow a block at a time. Joining kept blocks takes twice the memory."""
+
+    def __init__(self) -> None:
+        self._arrays: Rows = {}
+        self._count = 0
+
+    def append(self, part: Rows) -> None:
+        start, stop = self._count, self._count + len(part["line"])
+        for role in part.keys() - self._arrays.keys():
+            self._arrays[role] = np.full(start, _DEFAULTS.get(role, 0), part[role].dtype)
+        for role, array in self._arrays.items():
+            if len(array) < stop:
+                self._arrays[role] = np.empty(3 * stop, array.dtype)  # untouched pages are free
+                self._arrays[role][:start] = array[:start]
+            self._arrays[role][start:stop] = part[role] if role in part else _DEFAULTS[role]
+        self._count = stop
+
+    def rows(self) -> Rows:
+        """Hand the arrays over."""
+        return {role: self._arrays.pop(role)[: self._count] for role in [*self._arrays]}
+
+
 def read_events(
     tables: Sequence[Table], layout: Layout, clock: Clock, keep_types: Collection[str]
 ) -> Events:
     """Read a log's files. Rows without a usable id, time or weight are recorded and left out."""
     ids, handles = Numbering(), Numbering()
     files, others = [faults_of(table, "log") for table in tables], np.zeros(len(tables), int)
-    parts: list[Rows] = []
+    gathered = _Gathered()
     columns: dict[str, str] = {}
     headerless, convert = set(), partial(_convert, clock, keep_types)
     with progress("Reading", None, " rows") as bar:
@@ -94,16 +118,14 @@ def read_events(
                 for role, texts in block.columns.items():
                     part[role] = (ids if role in SIDES else handles).codes(texts, part[role])
                 part["file"] = np.full(len(block.lines), file, np.min_scalar_type(len(tables)))
-                parts.append(part)
+                gathered.append(part)
                 columns = columns or block.headings
                 others[file] += block.skipped
                 if not block.headings and "tweet" not in part:
                     headerless.add(file)
                 bar.update(len(block.lines) + block.skipped)
-    rows = {"time": clock.settle([part.pop("time") for part in parts])}
-    for role in {role for part in parts for role in part} - {"line"}:
-        rows[role] = np.concatenate([_take(part, role) for part in parts])
-    rows["line"] = np.concatenate([part["line"] for part in parts])
+    rows = gathered.rows()
+    rows["time"] = clock.settle(rows["time"], rows.pop("month_first", None))
 
     names = Names(ids.texts())
     events = Events(rows, Accounts(names.ids), files, others, columns, headerless)
@@ -117,16 +139,12 @@ def read_events(
             for faults, at in events.by_file(bad):
                 names.reject(rows[side][at], rows["line"][at], side, faults)
             events.drop(bad)
-        rows[side] = names.rows.take(rows[side])
+        rows[side] = names.rows[rows[side]]
     for faults, at in events.by_file(unread := np.isnan(rows["time"])):
         faults.add(rows["line"][at], OTHER_ORDER)
     events.drop(unread)
     events.accounts = _with_handles(names.ids, handles.texts(), rows)
     return events
-
-
-def _take(part: Rows, role: str) -> np.ndarray:
-    return part.pop(role) if role in part else np.full(len(part["line"]), _DEFAULTS[role])
 
 
 def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[Block, Rows]:
@@ -139,9 +157,9 @@ def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[B
         usable &= part["weight"] != 0
     if {"day", "time"} <= cells.keys():
         block = _join_day(block)
-    part["time"] = clock.read(block, usable) if "time" in cells else np.zeros((1, len(usable)))
+    part |= clock.read(block, usable) if "time" in cells else {"time": np.zeros(len(usable))}
     if not usable.all():
-        block, part = block.keep(usable), {role: part[role][..., usable] for role in part}
+        block, part = block.keep(usable), {role: part[role][usable] for role in part}
     if "tweet" in cells:
         tweets = as_text(block.columns["tweet"])
         part["tweet"] = fingerprints(tweets)[:, 0] * ~matches(tweets, rf"{_NO_ID}|[eE]\+")

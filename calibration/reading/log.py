@@ -1,7 +1,7 @@
 """A log of who retweeted whom and when, read once and ready to be cut into windows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from io import IOBase
 from os import PathLike
@@ -84,6 +84,11 @@ class Log:
     def handles(self) -> np.ndarray | None:
         """Each account's latest handle or empty text, or None if the log has no handles."""
         return self.accounts.latest_handles()
+
+    def without_rows(self) -> "Log":
+        """The accounts and the record alone, so that the rows' memory can be freed."""
+        none = np.empty(0, np.int32)
+        return replace(self, source=none, target=none, time=none, weight=None)
 
     def counts(self, rows: np.ndarray | slice = slice(None)) -> csr_array:
         """W for the whole log, or some retweets: how often each row retweeted each column."""

@@ -53,7 +53,13 @@ def _look_up(
 ) -> int:
     """Open addressing. The low half of a slot's second word is its code + 1, or 0 if it is free."""
     mask, added = np.uint64(len(table) - 1), 0
+    for row in range(len(prints)):  # with no branch, many reads of the table are under way at once
+        slot = prints[row, 0] & mask
+        found = (table[slot, 0] == prints[row, 0]) & (table[slot, 1] & ~_LOW == prints[row, 1])
+        codes[row] = np.int32(table[slot, 1] & _LOW) * found - 1
     for row in range(len(prints)):
+        if codes[row] >= 0:
+            continue
         first, second = prints[row, 0], prints[row, 1]
         slot = first & mask
         while table[slot, 1] and (table[slot, 0] != first or table[slot, 1] & ~_LOW != second):

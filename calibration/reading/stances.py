@@ -130,7 +130,3 @@ def read_id_list(table: Table | Iterable[object]) -> pa.Array:
     block.faults.hint = "Correct them."
     block.faults.settle(usable.sum(), max_bad=0)
     return ids
-
-
-def read_accounts(table: Table) -> tuple[pa.Array]:
-    return (read_id_list(table),)

@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 import swaysim
 from swaysim import SwaysimError
 from swaysim.calibration.importing import log as importing
-from swaysim.calibration.importing.threshold import tie_graph
+from swaysim.calibration.importing.threshold import tie_graph, window_graphs
 from swaysim.calibration.importing.windows import cut_windows
 from swaysim.data import import_log, info, read_log
 
@@ -46,7 +46,7 @@ def test_windows_match_a_plain_loop(events, width, step, min_weight, weighted):
     events = [(0, 1, 14, 1), (2, 3, 0, 1), (4, 5, 1, 1), *events]
     frame = pd.DataFrame(events, columns=["source", "target", "time", "weight"])
     windows = cut_windows(read_log(frame.iloc[:, : 3 + weighted], times="numbers"), width, step)
-    graphs, _ = importing.window_graphs(windows, min_weight)
+    graphs, _ = window_graphs(windows, min_weight)
     assert windows.timeline.starts.tolist() == list(range(0, 16 - width, step))
     inside = set()
     for at, start in enumerate(windows.timeline.starts):
