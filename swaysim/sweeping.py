@@ -84,9 +84,9 @@ def sweep(
         report: Whether to draw `report.html`.
     """
     job, pool = _prepare(scenario, out, changes, workers, scheduler)
+    from swaysim.calibration.wording import counted
     from swaysim.scenarios.sweeps.result import write_tables
     from swaysim.scenarios.sweeps.storage.folder import locked, publishing
-    from swaysim.scenarios.sweeps.summary.findings import counted
 
     with locked(job.folder):
         job.open_folder()

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 
+from swaysim.calibration.wording import counted
 from swaysim.scenarios.sweeps.design.cells import size
 from swaysim.scenarios.sweeps.job import Job
 from swaysim.scenarios.sweeps.running import tasks
 from swaysim.scenarios.sweeps.running.worker import Worker
 from swaysim.scenarios.sweeps.storage import records
 from swaysim.scenarios.sweeps.storage.parts import write_parquet
-from swaysim.scenarios.sweeps.summary.findings import counted
 
 SAMPLES = 3
 SAMPLE_WORLDS = 4

@@ -10,9 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
-from functools import cached_property, partial
-from inspect import unwrap
+from functools import cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -20,10 +18,9 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
+from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.files.folders import checksum
 
-_SCALAR = str | int | float | bytes | None
-_CONSTANT = str | int | float | tuple | list | dict | set | frozenset | np.ndarray | np.generic
 _CHANGES_WITH_USE = np.random.Generator | np.random.RandomState | random.Random
 
 
@@ -46,61 +43,49 @@ class Hasher:
         self.imports: dict[str, ModuleType] = {}
         self.libraries: dict[str, str] = {}
 
-    def digest(self, value: Any) -> str:
-        """The hash of one value."""
-        self._package: str | None = None  # of the first code that is met. It may be installed.
+    def digest(self, value: Any, module: str = "") -> str:
+        """The hash of one value. The package of `module` counts as own, even if it is installed."""
+        self._package = module.partition(".")[0]
         self._seen: dict[int, tuple[int, Any]] = {}  # held, so that no id is used twice
         return xxh3_64_hexdigest(repr(self._content(value)).encode())
 
-    def _content(self, value: Any, in_code: bool = False) -> Any:
-        """A value as nested lists of numbers and text. Objects are opened only `in_code`."""
+    def _content(self, value: Any) -> Any:
+        """A value as nested lists of numbers and text."""
         if isinstance(value, np.ndarray | np.generic):
-            return self._content(value.tolist(), in_code) if value.dtype == "O" else value.tolist()
-        if isinstance(value, _SCALAR):
+            return self._content(value.tolist()) if value.dtype == object else value.tolist()
+        if isinstance(value, str | int | float | bytes | None):
             return value
         if isinstance(value, set | frozenset):
-            return sorted(repr(self._content(part, in_code)) for part in sorted(value, key=str))
-        if isinstance(value, FunctionType | type) and not in_code:
-            if value.__module__.startswith("swaysim."):
-                return value.__name__
-            self._package = self._package or value.__module__.partition(".")[0]
-            return self._object(value)
+            return sorted(repr(self._content(part)) for part in sorted(value, key=str))
+        if isinstance(value, list | tuple):
+            return list(map(self._content, value))
         if isinstance(value, CodeType):
-            parts: Any = value.co_code, value.co_consts, value.co_names
-        elif isinstance(value, partial):
-            parts = value.func, value.args, *value.keywords.items()
-        elif isinstance(value, dict if in_code else Mapping):
-            parts = value.items()
-        elif isinstance(value, list | tuple):
-            parts = value
-        elif in_code:
-            return self._object(value)
-        elif is_dataclass(value):
-            parts = [getattr(value, each.name) for each in fields(value) if each.name != "tables"]
-        else:
-            return type(value).__name__
-        return [self._content(part, in_code) for part in parts]
-
-    def _object(self, value: Any) -> Any:
-        """A function, class, module or instance. One that was met before is only numbered."""
+            return self._content([value.co_code, value.co_consts, value.co_names])
         if id(value) in self._seen:
             return self._seen[id(value)][0]
         self._seen[id(value)] = len(self._seen), value
-        if not isinstance(value, FunctionType | type | ModuleType):
-            return self._content(_state(value), in_code=True)
-        if not self._is_own(_home(value)):
-            inner = value if isinstance(value, ModuleType) else unwrap(value)
-            return value.__name__ if inner is value else self._content(inner, in_code=True)
-        self.own.add(_home(value))
+        is_code = isinstance(value, FunctionType | type | ModuleType)
+        return self._content(self._definition(value) if is_code else _state(value))
+
+    def _definition(self, value: FunctionType | type | ModuleType) -> Any:
+        """All that makes up own code. Of any other, the name, or the function that it wraps."""
+        home = _home(value)
+        if not self._is_own(home):
+            return vars(value).get("__wrapped__", value.__name__)
+        self.own.add(home)
+        if isinstance(value, FunctionType):
+            return value.__code__, value.__defaults__, value.__kwdefaults__, self._used_by(value)
+        # A package's parts count only where code names them, since any may be imported later.
+        members = [
+            (name, member)
+            for name, member in sorted(vars(value).items())
+            if (name[:2] != "__" or isinstance(member, FunctionType))
+            and member is not sys.modules.get(f"{value.__name__}.{name}", ...)
+        ]
         if isinstance(value, ModuleType):
-            return self._content(sorted(_members(value).items()), in_code=True)
-        if isinstance(value, type):
-            given = [each.default for each in getattr(value, "model_fields", {}).values()]
-            used = [*_members(value).values(), *value.__bases__]
-        else:
-            given = [value.__code__, value.__defaults__, value.__kwdefaults__]
-            used = self._used_by(value)
-        return self._content([*given, *filter(self._counts, used)], in_code=True)
+            return members
+        defaults = [each.default for each in getattr(value, "model_fields", {}).values()]
+        return members, defaults, value.__bases__
 
     def _used_by(self, function: FunctionType) -> list[Any]:
         """The globals, enclosed values and modules that a function names."""
@@ -118,14 +103,6 @@ class Hasher:
                     imported += filter(None, inner)
                     self.imports[module.__name__] = module
         return used
-
-    def _counts(self, used: Any) -> bool:
-        """Whether something that own code uses is a part of its hash."""
-        if isinstance(used, ModuleType):
-            return self._is_own(used.__name__)
-        if isinstance(used, type):
-            return not used.__module__.startswith(("swaysim.", "builtins"))
-        return isinstance(used, _CONSTANT | FunctionType) or _state(used) is not None
 
     def _is_own(self, name: str) -> bool:
         """Whether a module is the user's to edit. If it is a library's, its version is noted."""
@@ -154,37 +131,26 @@ def _home(value: FunctionType | type | ModuleType) -> str:
     return value.__name__ if isinstance(value, ModuleType) else value.__module__
 
 
-def _members(owner: type | ModuleType) -> dict[str, Any]:
-    """What a class or module defines. A package's parts count only where code names them."""
-    return {
-        name: member
-        for name, member in vars(owner).items()
-        if (name[:2] != "__" or isinstance(member, FunctionType))
-        and not (isinstance(member, ModuleType) and member.__name__ == f"{owner.__name__}.{name}")
-    }
-
-
 def _state(value: Any) -> Any:
-    """The function that an object wraps, or else what pickle would keep of it. Or None."""
-    if value is None or isinstance(value, _CHANGES_WITH_USE):
-        return None
+    """What an object holds: as a rule, what pickle would keep of it."""
+    if isinstance(value, Mapping):
+        return list(value.items())
     if isinstance(value, property | cached_property):
         return value.fget if isinstance(value, property) else value.func
-    if isinstance(value, Mapping):
-        return dict(value)
-    if type(value).__module__.startswith("swaysim.") and hasattr(value, "timeline"):
-        return value.hash  # a dataset
-    with suppress(Exception):  # such as a lock, or an open file
-        if hasattr(value, "__wrapped__"):
-            return value.__wrapped__
-        kept = value.__reduce_ex__(4)
-        if isinstance(kept, str):
+    if isinstance(value, Dataset):
+        return value.hash
+    if not isinstance(value, _CHANGES_WITH_USE):
+        with suppress(Exception):  # such as a lock, or an open file
+            if hasattr(value, "__wrapped__"):
+                return value.__wrapped__
+            if not isinstance(kept := value.__reduce_ex__(4), str):
+                return [_lasting(part, type(value)) for part in kept]
             return kept
-        return [_without_caches(part, type(value)) for part in kept]
-    return None
+    return type(value).__name__
 
 
-def _without_caches(part: Any, kind: type) -> Any:
+def _lasting(part: Any, kind: type) -> Any:
+    """A part of an object's pickle, without what it has only cached."""
     if isinstance(part, dict):
         cached = {key for key in part if type(getattr(kind, str(key), None)) is cached_property}
         return {key: value for key, value in part.items() if key not in cached}

@@ -79,7 +79,10 @@ def open_inputs(spec: Spec) -> Inputs:
             baseline_axes.append(position)
     needed = dict.fromkeys(chain(_paths(leaves), *swept_files.values()))
     files, code, hasher = {file: _open(*file) for file in needed}, _own_code(leaves), Hasher()
-    hashes = {f"the code of the {k[0]} '{k[1]}'": hasher.digest(code[k]) for k in code}
+    hashes = {
+        f"the code of the {noun} '{name}'": hasher.digest(entry, _module_of(noun, name))
+        for (noun, name), entry in code.items()
+    }
     hashes |= {f"the installed module '{name}'": known for name, known in hasher.libraries.items()}
     hashes |= {what: digest(plain([files[f] for f in own])) for what, own in swept_files.items()}
     return Inputs(spec, tuple(baseline_axes), files, code, hasher.own, hasher.imports, hashes)
@@ -104,8 +107,12 @@ def _own_code(leaves: list[tuple[str, Any]]) -> dict[tuple[str, str], Any]:
         (noun, name): entry
         for noun, registry in _REGISTRIES.items()
         for name, entry in registry.items()
-        if name.lower() in words and registry.modules[name.lower()].split(".")[0] != "swaysim"
+        if name.lower() in words and _module_of(noun, name).partition(".")[0] != "swaysim"
     }
+
+
+def _module_of(noun: str, name: str) -> str:
+    return _REGISTRIES[noun].modules[name.lower()]
 
 
 def _open(key: str, path: str) -> Any:

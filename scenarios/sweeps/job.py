@@ -66,11 +66,12 @@ def _first_plan(inputs: Inputs, design: list[Cell]) -> tuple[Plan, str]:
 
 def _analysed_arm(spec: Spec, plan: Plan) -> str:
     """The arm that the options name, once they have been checked against a plan."""
-    options, arms, metrics = spec.options, [*plan.arms, BASELINE], plan.scenario.all_metrics
-    arm = options.arm or arms[0]
+    options, metrics = spec.options, plan.scenario.all_metrics
+    try:
+        arm = plan.arm(options.arm)
+    except SwaysimError as error:
+        raise SwaysimError(f"In [sweep], arm: {error}") from None
     known = [*metrics, *(f"{name}[{group.name}]" for group in plan.groups for name in metrics)]
-    if arm not in arms:
-        raise SwaysimError(f"In [sweep], there is no arm '{arm}'. {suggest(arm, arms)}")
     if options.metric not in known:
         raise SwaysimError(
             f"In [sweep], the scenario records no metric '{options.metric}'. "

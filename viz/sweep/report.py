@@ -7,11 +7,12 @@ from typing import Any
 
 import pandas as pd
 
+from swaysim.calibration.wording import counted
 from swaysim.scenarios.sweeps.design.axes import Axis, Range
 from swaysim.scenarios.sweeps.design.labels import numeric, setting, shown
 from swaysim.scenarios.sweeps.design.search import dose_axis
 from swaysim.scenarios.sweeps.result import Sweep
-from swaysim.scenarios.sweeps.summary.findings import Analysis, counted
+from swaysim.scenarios.sweeps.summary.findings import Analysis
 from swaysim.scenarios.wording import rule_sentence, ties_sentence
 from swaysim.viz.report.page import write_page
 from swaysim.viz.report.section import Plot, Section, Table

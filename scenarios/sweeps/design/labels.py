@@ -31,7 +31,8 @@ def plain(value: Any) -> Any:
     if hasattr(value, "timeline"):
         return f"dataset {value.hash[:12]}"
     if hasattr(value, "dataset_hash"):
-        return f"fit {digest([value.dataset_hash, value.models, value.checks])[:12]}"
+        checks = value.checks and value.checks.to_json()  # as they are stored, without tables
+        return f"fit {digest([value.dataset_hash, value.models, checks])[:12]}"
     if isinstance(value, Rule):
         values = (f"{name}={number:.4g}" for name, number in value.values().items())
         return " ".join([value.name, *values, digest(value)[:12]])

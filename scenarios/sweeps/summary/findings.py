@@ -16,11 +16,6 @@ from swaysim.scenarios.wording import number
 MOST_SENTENCES = 6
 
 
-def counted(count: int, noun: str) -> str:
-    """Such as `1 cell` or `1,000 cells`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def share_of_cells(count: int, cells: int) -> str:
     """Such as `3 of the 8 cells`."""
     if cells == 1:

@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 import swaysim
 from swaysim import SwaysimError
+from swaysim.scenarios.sweeps import job
 from swaysim.scenarios.sweeps.running import side_by_side, tasks
 from swaysim.scenarios.sweeps.running.worker import Worker
 from swaysim.scenarios.sweeps.storage import parts
@@ -95,6 +97,24 @@ def test_files_are_known_by_their_content(make, quick, small, tmp_path, ran):
         quick(swept, "swept")
     with pytest.raises(SwaysimError, match=r"targets\.ids was"):
         quick(make(GRID), "ids", changes={"bots.targets.file": str(ids)})
+
+
+def test_a_fit_is_known_by_its_numbers(make, quick, small, tmp_path, ran):
+    fit = swaysim.calibrate(small, tmp_path / "fit", models=["M4"], report=False)
+    shutil.copytree(tmp_path / "fit", tmp_path / "moved")
+    for given in (str(tmp_path / "fit"), str(tmp_path / "moved"), fit):
+        quick(make(GRID, rule={"model": "M4", "fit": given}))
+    assert len(ran) == 6
+    with pytest.raises(SwaysimError, match=r"rule\.fit was"):
+        quick(make(GRID, rule={"model": "M4", "fit": replace(fit, checks=None)}))
+
+
+def test_another_releases_sweep_is_refused_and_still_opens(make, quick, same, monkeypatch):
+    first = quick(make(GRID))
+    monkeypatch.setattr(job, "version", lambda _: "99.0")
+    with pytest.raises(SwaysimError, match=r"this is 99\.0, whose results may differ"):
+        quick(make(GRID))
+    same(swaysim.load_sweep(first.folder), first)
 
 
 def test_a_folder_that_is_busy_foreign_or_edited_is_refused(make, quick, tmp_path):
