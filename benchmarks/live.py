@@ -6,37 +6,33 @@ Frames are counted in the page. `--full` runs the 1,000 steps at 165,000 users, 
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import psutil
 from live_browser import at_step, chromium, open_tab, server
+from live_timing import LAPTOP, play
 from timing import compare
 
 import swaysim
 
-LAPTOP = {"width": 1440, "height": 800}
 PEER = [sys.executable, str(Path(__file__).with_name("live_peer.py"))]
 PEER_FRAMES = 15
 UNLIMITED = ["--disable-frame-rate-limit", "--disable-gpu-vsync"]
 GRAPH = {"graph": "barabasi_albert", "n": 5000, "m": 2}
 
-# Resolves to the mean seconds between changes of an attribute, from the first to the last.
-COUNT_FRAMES = """([selector, attribute, frames, button]) => {
-  const times = [];
-  let last = document.querySelector(selector).getAttribute(attribute);
-  const {promise, resolve, reject} = Promise.withResolvers();
-  window.counted = promise;
+# Resolves to the mean seconds between new pictures, from the first to the last.
+STEP_PEER = """(button, frames) => new Promise((resolve, reject) => {
+  const picture = () => document.querySelector("img.widget-image")?.src, times = [];
+  let last = picture();
   setTimeout(reject, 60000, "too few frames in a minute");
-  new MutationObserver((_, observer) => {
-    const now = document.querySelector(selector)?.getAttribute(attribute) || last;
-    if (now === last) return;
-    last = now;
-    if (times.push(performance.now()) < frames) return button?.click();
-    observer.disconnect();
-    resolve((times.at(-1) - times[0]) / (frames - 1) / 1000);
-  }).observe(document.body, {subtree: true, childList: true, attributeFilter: [attribute]});
-}"""
+  new MutationObserver(() => {
+    if (!picture() || picture() === last) return;
+    last = picture();
+    if (times.push(performance.now()) < frames) button.click();
+    else resolve((times.at(-1) - times[0]) / (frames - 1) / 1000);
+  }).observe(document.body, {subtree: true, childList: true, attributeFilter: ["src"]});
+  button.click();
+})"""
 
 
 def write_scenario(folder, name, changes):
@@ -45,25 +41,17 @@ def write_scenario(folder, name, changes):
     return file
 
 
-def start_playing(page):
-    page.get_by_label("Speed").select_option(label="Fastest")
-    page.get_by_label("Play").click()
-
-
 def our_frame(browser, scenario):
     """Seconds a frame over the 49 steps, at the best of three plays. Reset forgets the last."""
-    began, times = time.perf_counter(), []
+    times = []
     with server(scenario) as app, browser.new_context(viewport=LAPTOP) as context:
         page = open_tab(context, app.url)
-        opened = time.perf_counter() - began
         for _ in range(3):
-            page.evaluate(COUNT_FRAMES, [".sw-app", "data-step", 49])
-            start_playing(page)
-            times.append(page.evaluate("window.counted"))
+            times.append(1 / play(page, 49))
             page.get_by_label("Reset").click()
             at_step(page, 0)
         assert not page.faults, page.faults
-    print(f"{scenario.stem}: {1 / min(times):.1f} frames a second, first after {opened:.1f} s")
+    print(f"{scenario.stem}: {1 / min(times):.1f} frames a second")
     return min(times)
 
 
@@ -74,10 +62,7 @@ def peer_frame(browser, scenario):
         browser.new_context(viewport=LAPTOP) as context,
     ):
         page = open_tab(context, app.url, ready="img.widget-image")
-        step = page.get_by_role("button", name="Step").element_handle()
-        page.evaluate(COUNT_FRAMES, ["img.widget-image", "src", PEER_FRAMES, step])
-        step.click()
-        return page.evaluate("window.counted")
+        return page.get_by_role("button", name="Step").evaluate(STEP_PEER, PEER_FRAMES)
 
 
 def memory(browser, scenario):
@@ -85,9 +70,8 @@ def memory(browser, scenario):
     with server(scenario) as app, browser.new_context(viewport=LAPTOP) as context:
         page, rows = open_tab(context, app.url), []
         tools = context.new_cdp_session(page)
-        start_playing(page)
         for step in (100, 1000):
-            page.wait_for_function(f"document.querySelector('.sw-app').dataset.step >= {step}")
+            play(page, step)
             tools.send("HeapProfiler.collectGarbage")
             heap = tools.send("Runtime.getHeapUsage")["usedSize"]
             rows.append((psutil.Process(app.pid).memory_info().rss / 1e6, heap / 1e6))

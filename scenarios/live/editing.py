@@ -76,16 +76,18 @@ def with_rule(scenario: Scenario, plan: Plan, model: str) -> Scenario:
     """A scenario in which every arm starts under another rule, from the same fit if it can."""
     table = as_table(without_moves(scenario, list(scenario.treatments)))
     old = table["rule"] if isinstance(table.get("rule"), dict) else {}
-    kept = ["pooled", "draws", *["fit"] * bool(plan.fit and RULES[model].name in plan.fit.models)]
+    kept = ["pooled", "draws"]
+    if plan.fit and RULES[model].name in plan.fit.models:
+        kept.append("fit")
     table["rule"] = {"model": model} | {key: old[key] for key in kept if key in old}
     return load_scenario(table)
 
 
 def rule_in_force(plan: Plan, arm: str, step: int) -> Rule:
     """What an arm follows at a step, after the changes that reach everybody."""
-    rule, step_of = plan.rule, plan.dataset.timeline.step_of
+    rule, step_of, everybody = plan.rule, plan.dataset.timeline.step_of, Selector()
     for each in plan.interventions(arm):
-        if isinstance(each, RuleChange) and not each.when and each.selector == Selector():
+        if isinstance(each, RuleChange) and not each.when and each.selector == everybody:
             ended = each.end is not None and step_of(each.end) <= step
             rule = each.changed(rule) if step_of(each.start) <= step and not ended else rule
     return rule

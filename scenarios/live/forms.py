@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -18,7 +19,10 @@ from swaysim.scenarios.values import explain
 _HIDDEN = ("targets.file", "rule.fit", "kind", "camp")
 _REGISTRIES: dict[str, Mapping[str, Any]] = {"rule.model": RULES, "when.metric": METRICS}
 _SUGGESTED = {"share": "0.05", "strength": "0.5", "field": "0.5"}
-OTHER_KEYS = "values"  # the field for a table's keys that its schema leaves open
+
+FieldType = Literal["choice", "flag", "text", "list", "value", "table"]
+Section = Literal["what", "who", "when"]
+_TYPES: dict[str, FieldType] = {"boolean": "flag", "string": "text", "array": "list"}
 
 
 class FieldError(SwaysimError):
@@ -35,68 +39,65 @@ class Field:
 
     key: str
     help: str
-    type: Literal["choice", "flag", "text", "list", "value", "table"]
+    type: FieldType
     choices: tuple[str, ...] = ()
     default: str = ""  # what an empty field stands for
     initial: str = ""
     required: bool = False
-    section: Literal["what", "who", "when"] = "what"
+    section: Section = "what"
 
 
-def _fields(table: dict, tables: dict, prefix: str = "") -> Iterator[Field]:
-    for name, entry in table.get("properties", {}).items():
-        key = prefix + name
-        options = [each for each in entry.get("anyOf", [entry]) if each.get("type") != "null"]
-        only = options[0] if len(options) == 1 else {}
-        only = tables[only["$ref"].rpartition("/")[2]] if "$ref" in only else only
-        if key in _HIDDEN or "const" in only:
-            continue
-        if "properties" in only:
-            if not prefix:
-                yield from _fields(only, tables, f"{key}.")
-            continue
-        choices = tuple(map(str, only.get("enum", _REGISTRIES.get(key, ()))))
-        types: dict[Any, Any] = {"boolean": "flag", "string": "text", "array": "list"}
-        default = None if key == "targets.by" else entry.get("default")  # each kind has its own
-        yield Field(
-            key,
-            " ".join(entry.get("description", "").replace("`", "").split()),
-            "choice" if choices else types.get(only.get("type"), "value"),
-            choices,
-            ""
-            if default is None
-            else str(default).lower()
-            if type(default) is bool
-            else str(default),
-            required=not prefix and name in table.get("required", ()) and name != "start",
-        )
-    if table.get("additionalProperties"):
-        yield Field(prefix + OTHER_KEYS, "Parameters, such as beta = 2, h = 0.1", "table")
+def _schema_of(entry: dict, tables: dict) -> dict:
+    """What a key's value must be, apart from null. It is empty if there are several forms."""
+    options = [each for each in entry.get("anyOf", [entry]) if each.get("type") != "null"]
+    schema = options[0] if len(options) == 1 else {}
+    return tables[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
 
-def _placed(field: Field, kind: str) -> Field:
-    head = field.key.partition(".")[0]
+def _field(kind: str, key: str, entry: dict, schema: dict, required: bool) -> Field:
+    choices = tuple(map(str, schema.get("enum", _REGISTRIES.get(key, ()))))
+    value = None if key == "targets.by" else entry.get("default")  # each kind has its own
+    default = "" if value is None else str(value).lower() if type(value) is bool else str(value)
+    section, initial = _section(key), ""
+    if section == "what" and not default:
+        suggested = {"count": "10"} if kind == "hub_removal" else _SUGGESTED
+        initial = choices[0] if required and choices else suggested.get(key, "")
+    about = " ".join(entry.get("description", "").replace("`", "").split())
+    read_as = "choice" if choices else _TYPES.get(schema.get("type", ""), "value")
+    return Field(key, about, read_as, choices, default, initial, required, section)
+
+
+def _section(key: str) -> Section:
+    head = key.partition(".")[0]
     if head in ("targets", "control"):
-        return replace(field, section="who")
-    if head in Intervention.model_fields:
-        return replace(field, section="when")
-    suggested = {"count": "10"} if kind == "hub_removal" else _SUGGESTED
-    first_choice = field.choices[0] if field.required and field.choices else ""
-    return replace(
-        field, initial=first_choice or suggested.get(field.key, "") * (not field.default)
-    )
+        return "who"
+    return "when" if head in Intervention.model_fields else "what"
 
 
+@cache
 def form(kind: type[Intervention]) -> tuple[Field, ...]:
     """The fields of an intervention. The keys of an inner table are dotted, as in `targets.by`."""
-    schema = kind.model_json_schema()
-    name = kind.model_fields["kind"].default
-    return tuple(_placed(field, name) for field in _fields(schema, schema.get("$defs", {})))
+    whole, name = kind.model_json_schema(), kind.model_fields["kind"].default
+    required = set(whole.get("required", ())) - {"start"}
+
+    def fields(table: dict, prefix: str) -> Iterator[Field]:
+        for own, entry in table.get("properties", {}).items():
+            key, schema = prefix + own, _schema_of(entry, whole.get("$defs", {}))
+            if key in _HIDDEN or "const" in schema:
+                continue
+            if "properties" not in schema:
+                yield _field(name, key, entry, schema, key in required)
+            elif not prefix:
+                yield from fields(schema, f"{key}.")
+        if table.get("additionalProperties"):
+            yield Field(f"{prefix}values", "Parameters, such as beta = 2, h = 0.1", "table")
+
+    return tuple(fields(whole, ""))
 
 
 def read_value(text: str) -> Any:
     """Typed text as a scenario file would read it, or else as it is."""
-    return parse_change(f"value={text}")[1]
+    return parse_change("value=" + text.replace("−", "-"))[1]  # the page itself writes −
 
 
 def _read(field: Field, text: str) -> Any:
@@ -105,7 +106,7 @@ def _read(field: Field, text: str) -> Any:
     if field.type == "list":
         return [item for item in re.split(r"[\s,;\[\]\"]+", text) if item]
     if field.type != "table":
-        return read_value(text.replace("−", "-"))
+        return read_value(text)
     if isinstance(table := read_value(f"{{{text}}}"), dict) and "fit" not in table:
         return table
     raise FieldError("Write each parameter as name = number, with commas between.", field.key)

@@ -87,7 +87,7 @@ class Recording:
     def opinion(self, arm: str, step: int, row: int) -> float:
         """One user's x in the first replicate: NaN while absent, and 0 while removed."""
         dataset = self.plan.dataset
-        active = dataset.active(min(step, dataset.n_steps - 1))
+        active = dataset.active(dataset.data_step(step))
         index = int(active.searchsorted(active.dtype.type(row)))
         if index == len(active) or active[index] != row:
             return np.nan

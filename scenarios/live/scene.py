@@ -1,8 +1,6 @@
 """What is drawn of a dataset: positions, hubs, ties, bins of x, the potential and the record."""
 
-from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -46,12 +44,6 @@ class Picture(NamedTuple):
     counts: dict[str, int]
 
 
-def _share_positive(steps: Iterable[np.ndarray]) -> np.ndarray:
-    """At each step, the share of +1 among the values that are not 0."""
-    counts = [(np.count_nonzero(signs > 0), np.count_nonzero(signs)) for signs in steps]
-    return ratio(*np.reshape(counts, (-1, 2)).T)
-
-
 class Scene:
     """All that no change to the scenario alters, so tabs can share it. Parts are made on first use.
 
@@ -60,7 +52,7 @@ class Scene:
         fit: A fit that may hold this data's drift and diffusion already.
     """
 
-    SLOW_PARTS = "positions", "potential"
+    SLOW_PARTS = "positions", "potential"  # worth making ahead of the page
 
     def __init__(self, dataset: Dataset, fit: Fit | None = None) -> None:
         self.dataset, self._fit = dataset, fit
@@ -69,7 +61,8 @@ class Scene:
         self.dense = self.crowd > MAX_POINTS
         some = np.s_[:, :: 1 + sum(crowds) // SAMPLE]
         x = dataset.x[some][dataset.spins[some] != 0]
-        self.typical, widest = map(float, np.quantile(np.abs(x) if len(x) else 1, [0.5, 0.999]))
+        sizes = np.abs(x).clip(1e-30) if len(x) else 1  # the engine holds none smaller
+        self.typical, widest = map(float, np.quantile(sizes, [0.5, 0.999]))
         self.edges = np.linspace(-1, 1, BINS + 1) * 1.15 * widest
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
@@ -81,31 +74,27 @@ class Scene:
     @cached_property
     def observed(self) -> dict[str, np.ndarray]:
         """The data's magnetization, and its flip rate since the step before, by step."""
-        spins, free = self.dataset.spins, self.dataset.anchors == 0
-        flips = (-before * after * free for before, after in pairwise(spins))
-        return {
-            "magnetization": 2 * _share_positive(spins) - 1,
-            "flip_rate": np.append(np.nan, _share_positive(flips)),
-        }
+        dataset, free = self.dataset, self.dataset.anchors == 0
+        flips, seen = np.zeros((2, dataset.n_steps))
+        for step in range(1, dataset.n_steps):
+            agree = dataset.spins[step - 1] * dataset.spins[step] * free
+            flips[step], seen[step] = np.count_nonzero(agree < 0), np.count_nonzero(agree)
+        return {"magnetization": dataset.magnetization, "flip_rate": ratio(flips, seen)}
 
     @cached_property
     def potential(self) -> pd.DataFrame | str:
         """The data's effective potential V(x), or the reason why it has none."""
         fit = self._fit
-        if not (fit and "dmodd" in fit.models and fit.dataset_hash == self.dataset.hash):
-            fit = None
         try:
-            return effective_potential(fit or fit_rules(self.dataset, ["dmodd"]))
+            if not (fit and "dmodd" in fit.models and fit.dataset_hash == self.dataset.hash):
+                fit = fit_rules(self.dataset, ["dmodd"])
+            return effective_potential(fit)
         except Unsupported as reason:
             return str(reason)
 
-    def data_step(self, step: int) -> int:
-        """The step whose network holds at a step, which may lie past the data's end."""
-        return min(step, self.dataset.n_steps - 1)
-
     def degree(self, step: int) -> np.ndarray:
         """Each user's weighted degree, as `hub_removal` ranks them."""
-        return score(self.dataset, self.data_step(step), "degree")
+        return score(self.dataset, self.dataset.data_step(step), "degree")
 
     def _hubs(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         if step not in self._ranked:
@@ -133,7 +122,7 @@ class Scene:
 
     def picture(self, step: int, state: Snapshot, against: Snapshot | None = None) -> Picture:
         """A state's network. With `against`, only users whose spin differs there are coloured."""
-        step, spin = self.data_step(step), state.spin
+        step, spin = self.dataset.data_step(step), state.spin
         shade = np.ceil(np.minimum(state.size / self.typical, 1) * SHADES).clip(1).astype(np.int8)
         shade *= spin
         if against is not None:
@@ -148,7 +137,7 @@ class Scene:
             "removed": np.count_nonzero(spin == 0),
             "bots": state.reach[:, 2].sum(),
         }
-        bots = state.bots
+        bots = state.bots if len(spin) else state.bots[:0]  # they pause on an empty step
         apart = np.random.default_rng(0).normal(0, 0.012, (len(bots), 2))
         places = (self.positions[bots["near"]].mean(axis=1) + apart).clip(0, 1)
         return Picture(

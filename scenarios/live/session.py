@@ -17,7 +17,7 @@ from swaysim.scenarios.live import editing
 from swaysim.scenarios.live.forms import blame, checked
 from swaysim.scenarios.live.recording import SPREAD, Recording
 from swaysim.scenarios.live.scene import Scene
-from swaysim.scenarios.plan import Plan, make_plan
+from swaysim.scenarios.plan import Plan, control_of, make_plan
 from swaysim.scenarios.scenario import BASELINE, TREATED, Scenario
 from swaysim.scenarios.sources import open_source
 from swaysim.scenarios.wording import effect_sentence, notices
@@ -26,7 +26,7 @@ from swaysim.scenarios.wording import effect_sentence, notices
 class LiveSession:
     """A scenario that is stepped, scrubbed and changed.
 
-    A change is made to the scenario, which is then simulated again up to the current step. So
+    A change is made to the scenario, and the steps that it can alter are simulated again. So
     `run` on `scenario` repeats exactly what was seen. A change that is refused alters nothing.
 
     Args:
@@ -48,7 +48,7 @@ class LiveSession:
         self._dataset = scene.dataset if scene else open_source(given.dataset)
         self.scenario, self.recording = self._opened, Recording(self._plan_of(self._opened))
         self.scene = scene or Scene(self._dataset, self.plan.fit)
-        self.step, self.version, self.arm = 0, 1, next(iter(self.plan.arms), BASELINE)
+        self.step, self.version, self.arm = 0, 1, self.plan.arm()
         self.watchers: list[Callable[[], None]] = []
 
     def __repr__(self) -> str:
@@ -73,9 +73,7 @@ class LiveSession:
         self.recording = Recording(plan, step, self.recording)
         self.scenario, self.step = scenario, step
         arm = arm or self.arm
-        self.arm = arm if arm in plan.arms else next(iter(plan.arms), BASELINE)
-        self.version += 1
-        self._tell()
+        self.watch(arm if arm in plan.arms else plan.arm())
 
     def seek(self, step: int, seconds: float = math.inf) -> None:
         """Go to a step, or as far toward it as can be simulated in so many seconds."""
@@ -98,9 +96,7 @@ class LiveSession:
 
     def watch(self, arm: str) -> None:
         """Compare another arm with the baseline."""
-        if arm not in self.plan.arms:
-            raise SwaysimError(f"There is no arm '{arm}'. {suggest(arm, self.plan.arms)}")
-        self.arm = arm
+        self.arm = self.plan.arm(arm)
         self.version += 1
         self._tell()
 
@@ -108,8 +104,8 @@ class LiveSession:
     def _edited(self) -> str:
         """The arm that changes go to: a random control follows the arm that it belongs to."""
         arms = self.scenario.treatments
-        parent = self.arm if self.arm in arms else self.arm.removesuffix(", random control")
-        return parent if parent in arms else TREATED
+        owners = {control_of(arm): arm for arm in arms} | {arm: arm for arm in arms}
+        return owners.get(self.arm, TREATED)
 
     @property
     def removable(self) -> list[str]:
@@ -150,11 +146,11 @@ class LiveSession:
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Set keys of the scenario, as `--set` does: `{"seed": 2, "bots.share": 0.1}`."""
+        if any(key.partition(".")[0] == "dataset" for key in changes):
+            raise SwaysimError("A live run keeps its dataset. Open another session.")
         changed = load_scenario(self.scenario, changes)
         if changed.replicates > MAX_LANES:
             raise SwaysimError(f"A live run holds {MAX_LANES} replicates at most.")
-        if any(key.partition(".")[0] == "dataset" for key in changes):
-            raise SwaysimError("A live run keeps its dataset. Open another session.")
         self._adopt(changed)
 
     @property
@@ -164,7 +160,7 @@ class LiveSession:
             f"This shows {self.scenario.replicates} of the scenario's {self._asked:,} replicates, "
             "and so does its download."
         )
-        return [*notices(self.plan), *[fewer] * (self._asked > MAX_LANES)]
+        return notices(self.plan) + ([fewer] if self._asked > MAX_LANES else [])
 
     @property
     def sentence(self) -> str:

@@ -12,7 +12,6 @@ from swaysim.scenarios.files import ScenarioLike
 from swaysim.scenarios.live.scene import Scene
 from swaysim.scenarios.live.snapshot import Snapshot
 from swaysim.scenarios.plan import Plan, make_plan
-from swaysim.scenarios.scenario import BASELINE
 from swaysim.viz.live import messages
 from swaysim.viz.live.components import use_widget
 from swaysim.viz.live.widget import STYLE, script
@@ -43,7 +42,7 @@ def NetworkView(model: OpinionModel) -> solara.Element:
 def _resettable(plan: Plan) -> OpinionModel:
     """Reset calls the model's class with plain values only, so this class holds the rest."""
     held: dict[str, Any] = {
-        "interventions": plan.acting(next(iter(plan.arms), BASELINE)),
+        "interventions": plan.acting(plan.arm()),
         "rng": plan.scenario.seed,
         "n_steps": plan.steps,
         "follow_rate": plan.follow_rate,

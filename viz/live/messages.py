@@ -1,5 +1,6 @@
 """What the page is told about a session, as plain values. Arrays travel as bytes."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from inspect import getdoc
 from typing import Any
@@ -66,18 +67,15 @@ def constants(scene: Scene) -> Message:
     }
 
 
-def _keys(table: Message, prefix: str = "") -> list[str]:
-    return [
-        text
-        for key, value in table.items()
-        for text in (
-            _keys(value, "" if key == "rule" else f"{prefix}{key}.")
-            if isinstance(value, dict)
-            else [f"{prefix}{key} {len(value):,} listed"]
-            if isinstance(value, list) and len(value) > 3
-            else [f"{prefix}{key} {getattr(value, 'name', value)}"]
-        )
-    ]
+def _keys(table: Message, prefix: str = "") -> Iterator[str]:
+    """Each key of an intervention with its value, for the list in the sidebar."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _keys(value, "" if key == "rule" else f"{prefix}{key}.")
+        elif isinstance(value, list) and len(value) > 3:
+            yield f"{prefix}{key} {len(value):,} listed"
+        else:
+            yield f"{prefix}{key} {getattr(value, 'name', value)}"
 
 
 def _listed(each: Intervention, session: LiveSession) -> Message:
@@ -139,7 +137,7 @@ def frame(session: LiveSession, view: str) -> tuple[Message, Buffers]:
     baseline, arm = (session.recording.snapshot(each, step) for each in (BASELINE, session.arm))
     shown = baseline if view == "baseline" else arm
     if view == "data":
-        shown = Snapshot.observed(scene.dataset, scene.data_step(step))
+        shown = Snapshot.observed(scene.dataset, scene.dataset.data_step(step))
     message, buffers = network(
         scene.picture(step, shown, baseline if view == "difference" else None)
     )

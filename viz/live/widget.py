@@ -72,6 +72,9 @@ class LiveWidget(anywidget.AnyWidget):
             self.send({"changed": True})
 
     def _answer(self, _widget: object, request: Message, _buffers: object) -> None:
+        if "echo" in request:
+            self.send({"to": request["from"], "echo": request["echo"]})
+            return
         self._answering = True
         try:
             message, buffers = answer(self.session, request)

@@ -207,6 +207,22 @@ def test_a_step_that_fails_is_not_kept_and_the_run_can_go_on(session, tmp_path, 
     assert_frame_equal(session.effects(), rerun(session, tmp_path).effects, check_exact=True)
 
 
+def test_with_no_room_for_history_the_past_still_shows_and_the_run_can_go_on(session, tmp_path):
+    resource = pytest.importorskip("resource")
+    session.add("bot_influx", start=1, **BOTS)
+    session.seek(2)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        with pytest.raises(swaysim.SwaysimError, match="no room for this run's history"):
+            session.seek(11)
+        assert len(session.trajectories()) == 2 * 16 * len(session.recording)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    session.seek(11)
+    assert_frame_equal(session.effects(), rerun(session, tmp_path).effects, check_exact=True)
+
+
 def test_changes_go_to_the_watched_arm(open_session):
     ban = {"kind": "hub_removal", "start": 1, "count": 3, "control": True}
     shock = {"kind": "shock", "start": 2, "share": 0.1}

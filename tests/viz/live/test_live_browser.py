@@ -166,6 +166,54 @@ def test_accounts_and_the_report_open_with_names_as_text_and_nothing_clipped(pag
     expect(page.frame_locator("dialog iframe").locator("h1")).to_have_text("The saved report")
 
 
+def test_the_keyboard_alone_adds_tunes_and_finds(page):
+    add = page.get_by_role("button", name="Add at step")
+    add.press("Enter")
+    expect(page.locator(".sw-marks")).to_have_text("bot_influx")
+    expect(add).to_be_focused()
+    for _ in range(2):  # the same id a second time too
+        page.get_by_label("Find an account").fill(f"{MARKUP}7")
+        page.keyboard.press("Enter")
+        page.get_by_label("Close", exact=True).press("Enter")
+        expect(page.locator(".sw-account")).to_be_hidden()
+    page.get_by_role("tab", name="Rule").press("Enter")
+    beta = page.get_by_label("beta slider")
+    beta.fill("1")
+    for _ in range(12):
+        beta.press("ArrowRight")
+    expect(page.locator(".sw-list")).to_contain_text("beta 1.12")
+    page.get_by_label("Zoom in").press("Enter")
+    network = page.get_by_label("The network")
+    network.focus()
+    before = network.screenshot()
+    network.press("ArrowLeft")
+    assert network.screenshot() != before
+
+
+@pytest.mark.slow
+def test_in_a_narrow_window_the_sentence_is_whole_and_a_refusal_is_in_sight(page):
+    page.get_by_role("button", name="Add at step").click()
+    expect(page.locator(".sw-marks")).to_have_text("bot_influx")
+    drive.scrub(page, 5)
+    sentence = page.locator(".sw-charts .sw-sentence")
+    for width in (1100, 400):
+        page.set_viewport_size({"width": width, "height": 600})
+        assert sentence.evaluate("e => e.scrollHeight <= e.clientHeight")
+    page.get_by_label("Find an account").fill("nobody")
+    page.keyboard.press("Enter")
+    page.get_by_label("Flip rate").scroll_into_view_if_needed()
+    expect(page.locator(".sw-toast")).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.slow
+def test_the_run_goes_on_after_a_reply_is_lost_with_the_connection(page):
+    step = page.get_by_label("Step", exact=True)
+    step.evaluate("button => { button.click(); solara.debug.dropConnection(); }")
+    drive.at_step(page, 1)
+    step.click()
+    drive.at_step(page, 2)
+
+
 @pytest.mark.slow
 def test_the_model_steps_and_resets_in_stock_solaraviz(context, folder):
     with drive.server(folder / "plain.toml", "--mesa") as app:

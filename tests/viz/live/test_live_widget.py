@@ -1,14 +1,21 @@
 import subprocess
 import sys
+from dataclasses import replace
+from queue import Queue
+from threading import Event
 from types import SimpleNamespace
 
 import msgspec
+import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 import swaysim
+from swaysim.abm.data.network import Network
 from swaysim.scenarios.live.session import LiveSession
-from swaysim.viz.live.address import OwnPagesOnly, listen, url_of
+from swaysim.viz.live.address import OwnPagesOnly, announce, listen, url_of
 from swaysim.viz.live.downloads import download
+from swaysim.viz.live.widget import LiveWidget, answer
 from swaysim.watching import live, live_widget
 
 SMALL = {"dataset": {"preset": "climate", "users": 1500, "steps": 12}, "replicates": 16}
@@ -52,6 +59,39 @@ def test_a_single_graph_shows_in_every_view(view):
     assert "no change to calibrate on" in report["error"]["text"]
 
 
+ODD = {
+    "one camp": lambda d: replace(d, x=abs(d.x), anchors=abs(d.anchors)),
+    "nobody flips": lambda d: replace(d, x=d.x * 0 + d.starting_x()),
+    "no ties": lambda d: replace(d, network=Network.of([csr_array((1500, 1500))] * 12)),
+    "an empty step": lambda d: replace(d, x=np.where(np.c_[:12] == 2, np.nan, d.x)),
+    "tiny opinions": lambda d: replace(d, x=d.x * 1e-60),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ODD)
+def test_odd_data_is_drawn(name):
+    dataset = ODD[name](LiveSession(SMALL).scene.dataset)
+    bots = {"kind": "bot_influx", "start": 1, "count": 5, "spin": -1}
+    rule = {"model": "M1", "h": 0, "beta": 2}
+    session = LiveSession(SMALL | {"dataset": dataset, "rule": rule, "interventions": [bots]})
+    session.seek(2)
+    message, buffers = answer(session, {})
+    counts, present = message["frame"]["counts"], len(dataset.active(2))
+    assert counts["negative"] + counts["positive"] == present
+    assert sum(message["frame"]["histograms"][1]) == pytest.approx(min(present, 1))
+    assert len(buffers["bots"]) == 16 * counts["bots"]  # and none is drawn as removed
+
+
+def test_a_browser_that_returns_only_when_closed_does_not_hold_up_the_server(monkeypatch, capsys):
+    opened, closed = Queue(), Event()
+    monkeypatch.setattr("webbrowser.open", lambda url: (opened.put(url), closed.wait(60)))
+    with listen(port=0) as listener:
+        announce(listener, browser=True)
+    assert opened.get(timeout=60) in capsys.readouterr().out
+    closed.set()
+
+
 def test_widgets_on_one_session_follow_each_other_and_python():
     session = LiveSession(SMALL)
     one, other = live_widget(session, ["timeline"]), live_widget(session, ["network"])
@@ -84,7 +124,6 @@ def test_each_rendering_of_the_component_has_its_own_run():
     import solara.server.settings
 
     from swaysim.viz.live.components import LiveApp
-    from swaysim.viz.live.widget import LiveWidget
 
     element = LiveApp(SMALL)
     tabs = [solara.render(element, handle_error=False) for _ in range(2)]

@@ -9,14 +9,13 @@ const VIEWS = [
 
 function accountCard(link) {
   const { state } = link, title = h("h3.cut"), facts = h("p.quiet"), legend = h(".legend");
-  const surface = new Surface("The account's opinion over time", (_, canvas) => {
+  const surface = new Surface("The account's opinion over time", () => {
     const { account, setup, constants } = state;
     if (!account) return;
     const observed = account.observed.slice(0, setup.labels.length);
     const values = [...observed, ...account.arms.flat(), constants.edges[0], constants.edges.at(-1)];
-    const axes = new Axes(canvas, [0, link.last], [Math.min(...values), Math.max(...values)], { left: 34 });
-    axes.yAxis(brief);
-    axes.time(state);
+    const axes = new Axes(surface, [0, link.last], [Math.min(...values), Math.max(...values)], { left: 34 });
+    axes.overTime(state, tickLabel);
     account.arms.forEach((x, i) => {
       const colour = armColour(i && setup.arms.indexOf(setup.arm));
       axes.line(x.length, (step) => [step, x[step] || null], colour, { width: i ? 2 : 4 });
@@ -58,8 +57,8 @@ function networkPanel(link, run) {
     h("button", { title, onclick: () => link.look({ view }) }, label));
   const search = h("input.search", {
     placeholder: "Find an id", "aria-label": "Find an account by id or @handle",
-    async onchange() {
-      if (!search.value.trim()) return;
+    async onkeydown({ key }) {
+      if (key !== "Enter" || !search.value.trim()) return;
       const { result } = await run({ do: "find", text: search.value.trim() });
       if (result) link.look({ row: result.row });
     },
@@ -82,7 +81,10 @@ function networkPanel(link, run) {
       });
       const past = frame.step >= constants.recorded;
       const source = view !== "data" ? "First replicate" : past ? "The data's last step" : "The data";
-      setText(note, `${source}${map.dense ? ", as a density" : ""}. Click an account for its history.`);
+      const { negative, positive, unchanged, removed } = frame.counts;
+      setText(note, negative + positive + unchanged + removed
+        ? `${source}${map.dense ? ", as a density" : ""}. Click an account for its history.`
+        : "The data has nobody at this step.");
       network.show(frame, state.account?.row);
       const onLeft = state.account && network.projection().x(state.account.row) < network.surface.width / 2;
       account.element.classList.toggle("sw-right", Boolean(onLeft)); // out of the account's way

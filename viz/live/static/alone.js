@@ -4,10 +4,9 @@ export default {
   render({ model, el }) {
     const network = new Network();
     const read = (name) => {
-      const [message, views] = model.get(name), bytes = { ...views };
-      for (const [key, view] of Object.entries(bytes))
-        bytes[key] = view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
-      return { ...message, ...bytes };
+      const [message, views] = model.get(name);
+      const buffers = Object.entries(views).map(([key, view]) => [key, bytesOf(view)]);
+      return { ...message, ...Object.fromEntries(buffers) };
     };
     const show = () => model.get("frame").length && network.show(read("frame"));
     const card = h("section.card.network", {}, network.stage, network.legend);

@@ -1,8 +1,10 @@
 // Puts the panels together, and hands each reply to them.
 
 function render({ model, el }) {
-  const root = h(".app", { style: `height:${model.get("height")}` }, h("p.waiting", {}, "Laying out the network…"));
   const notices = h("p.notices"), toast = h(".toast", { role: "alert", hidden: "" });
+  const overlay = h(".overlay", {}, toast);
+  const root = h(".app", { style: `height:${model.get("height")}` },
+    h("p.waiting", {}, "Laying out the network…"), overlay);
   const link = new Link(model, show);
   let panels, slow;
 
@@ -29,13 +31,13 @@ function render({ model, el }) {
     const middle = of("network", "histogram");
     const main = [...of("sidebar"), middle.length > 0 && h(".column", {}, middle), ...of("charts")];
     const full = made.sidebar && made.charts && middle.length > 0;
-    fill(root, [of("header"), notices, h(full ? ".main.full" : ".main", {}, main), of("timeline"), toast]);
+    fill(root, [of("header"), notices, h(full ? ".main.full" : ".main", {}, main), of("timeline"), overlay]);
     return Object.values(made);
   }
 
   function show(reply, error) {
     if (error) complain(error);
-    if (!reply.frame) return root.append(toast);
+    if (!reply.frame) return;
     panels ??= build();
     if (reply.setup) {
       setText(notices, reply.setup.notices.join(" "));
@@ -47,8 +49,8 @@ function render({ model, el }) {
 
   link.onwait = (waiting) => {
     clearTimeout(slow);
-    if (waiting) slow = setTimeout(() => root.classList.add("sw-busy"), 300);
-    else root.classList.remove("sw-busy");
+    if (waiting) slow = setTimeout(() => overlay.classList.add("sw-busy"), 300);
+    else overlay.classList.remove("sw-busy");
   };
   // A notebook would take these keys as its own shortcuts.
   root.dataset.lmSuppressShortcuts = true;

@@ -27,8 +27,9 @@ function roundRange(values, least) {
 }
 
 class Axes {
-  constructor({ context, width, height }, xRange, yRange, { left = 46, right = 12 } = {}) {
-    Object.assign(this, { context, width, xRange, yRange, left });
+  constructor(surface, xRange, yRange, { left = 46, right = 12 } = {}) {
+    const { context, width, height } = surface;
+    Object.assign(this, { surface, context, width, xRange, yRange, left });
     Object.assign(this, { right: width - right, top: 7, bottom: height - 19 });
   }
 
@@ -105,16 +106,23 @@ class Axes {
     this.context.fill();
   }
 
-  // The dates, the projection, each intervention's start, and the current step.
-  time({ setup, frame }) {
-    const height = this.bottom - this.top;
+  // The axes of a chart over time, and the current step.
+  overTime({ setup, frame, version }, format) {
+    this.surface.backdrop([version, this.yRange], () => {
+      this.yAxis(format);
+      this.calendar(setup);
+    });
+    this.box(Math.round(this.x(frame.step)), this.top, 1, this.bottom - this.top, "#1a1a1a55");
+  }
+
+  // The dates, the projection, and each intervention's start.
+  calendar(setup) {
     this.xAxis(stepTicks(setup.labels, this.right - this.left));
     if (setup.projected) {
       const from = this.x(setup.projected - 1);
-      this.box(from, this.top, this.right - from, height, "#0000000a");
+      this.box(from, this.top, this.right - from, this.bottom - this.top, "#0000000a");
     }
     for (const { start } of setup.interventions)
       this.line(2, (i) => [start, this.yRange[i]], START, { width: 1, dash: [2, 3] });
-    this.box(Math.round(this.x(frame.step)), this.top, 1, height, "#1a1a1a55");
   }
 }

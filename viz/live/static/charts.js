@@ -1,6 +1,6 @@
 // The effect as a sentence, the three charts over time, and the histogram.
 
-const percent = (share) => `${brief(100 * share)}%`;
+const percent = (share) => `${tickLabel(100 * share)}%`;
 
 function chartCard(title, unit, paint) {
   const legend = h(".legend"), surface = new Surface(title, paint);
@@ -16,14 +16,13 @@ function timeChart(link, name, title, unit, format) {
   const { state } = link, first = name === "effect" ? 1 : 0; // the baseline has no effect
   const observed = () => state.constants.recorded > 1
     ? state.constants.observed[name]?.slice(0, link.last + 1) ?? [] : [];
-  const card = chartCard(title, unit, (_, surface) => {
+  const card = chartCard(title, unit, (surface) => {
     if (!state.frame) return;
     const arms = state.bands[name], record = observed(), { step } = state.frame;
     const values = [...record, ...arms.flat(2), name === "magnetization" ? null : 0];
     const flat = name === "effect" && values.every((value) => !value);
     const axes = new Axes(surface, [0, link.last], flat ? [-0.01, 0.01] : roundRange(values, 0.002));
-    axes.yAxis(format);
-    axes.time(state);
+    axes.overTime(state, format);
     arms.forEach((rows, i) => axes.band(rows, armColour(first + i)));
     axes.line(record.length, (i) => [i, record[i]], INK, { width: 1.1, dash: [4, 2] });
     arms.forEach((rows, i) => {
@@ -46,8 +45,8 @@ function timeChart(link, name, title, unit, format) {
 function chartsPanel(link) {
   const sentence = h("p.sentence");
   const charts = [
-    timeChart(link, "magnetization", "Magnetization", "mean spin", brief),
-    timeChart(link, "effect", "Effect", "on the mean spin", brief),
+    timeChart(link, "magnetization", "Magnetization", "mean spin", tickLabel),
+    timeChart(link, "effect", "Effect", "on the mean spin", tickLabel),
     timeChart(link, "flip_rate", "Flip rate", "% a step", percent),
   ];
   return {
@@ -63,14 +62,19 @@ function chartsPanel(link) {
 function histogramPanel({ state }) {
   const WELL = "#8e44ad";
   let tallest = 0;
-  const card = chartCard("Opinion x", "% of accounts", (_, surface) => {
+  const card = chartCard("Opinion x", "% of accounts", (surface) => {
     if (!state.frame) return;
     const { edges, potential } = state.constants, [baseline, arm] = state.frame.histograms;
     const range = [edges[0], edges.at(-1)], sides = { left: 40, right: 34 };
     tallest = Math.max(tallest, ...baseline, ...arm); // it only grows, so the axis stays put
     const axes = new Axes(surface, range, roundRange([0, tallest], 0.01), sides);
-    axes.yAxis(percent);
-    axes.xAxis(roundTicks(...range, 9).ticks.map((tick) => [tick, brief(tick)]));
+    const depths = potential.x?.map((x, i) => (Math.abs(x) <= range[1] ? potential.potential[i] : null));
+    const well = depths && new Axes(surface, range, roundRange([0, ...depths], 1), sides);
+    surface.backdrop(axes.yRange, () => {
+      axes.yAxis(percent);
+      axes.xAxis(roundTicks(...range, 9).ticks.map((tick) => [tick, tickLabel(tick)]));
+      well?.yAxis(tickLabel, { right: true });
+    });
     arm.forEach((share, i) => {
       const [left, right, top] = [axes.x(edges[i]), axes.x(edges[i + 1]), axes.y(share)];
       const colour = `rgba(${i < arm.length / 2 ? NEGATIVE : POSITIVE},0.7)`;
@@ -78,11 +82,7 @@ function histogramPanel({ state }) {
     });
     const outline = (i) => [edges[(i + 1) >> 1], baseline[i >> 1]];
     if (state.setup.arms.length > 1) axes.line(2 * baseline.length, outline, QUIET, { width: 1 });
-    if (!potential.x) return;
-    const shown = potential.potential.map((v, i) => (Math.abs(potential.x[i]) <= range[1] ? v : null));
-    const well = new Axes(surface, range, roundRange([0, ...shown], 1), sides);
-    well.yAxis(brief, { right: true });
-    well.line(shown.length, (i) => [potential.x[i], shown[i]], WELL);
+    well?.line(depths.length, (i) => [potential.x[i], depths[i]], WELL);
   });
   card.element.classList.add("sw-histogram");
   return {

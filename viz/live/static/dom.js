@@ -12,7 +12,12 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const minus = (text) => text.replace(/^-/, "−");
-const brief = (value) => minus(String(+value.toPrecision(3)));
+const brief = (value, digits = 3) => {
+  const rounded = +value.toPrecision(digits);
+  return minus(Math.abs(rounded) < 1e6 ? String(rounded) : rounded.toExponential().replace("+", ""));
+};
+const tickLabel = (value) => brief(value, 6);
+const bytesOf = (view) => view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
 const words = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");
 const armName = (arm) => (arm === "baseline" || arm === "treated" ? words(arm) : arm);
 
@@ -60,15 +65,27 @@ class Surface {
     this.context = this.canvas.getContext("2d", { alpha: false, willReadFrequently: true });
     this.width = this.height = 0;
     this.paint = paint;
+    const redraw = () => {
+      this.kept = null;
+      this.draw();
+    };
     new ResizeObserver(([{ contentRect }]) => {
       [this.width, this.height] = [contentRect.width, contentRect.height];
       this.ratio = Math.min(devicePixelRatio, 2);
       this.canvas.width = Math.round(this.width * this.ratio);
       this.canvas.height = Math.round(this.height * this.ratio);
-      this.context.font = FONT; // not at each frame, where it would force the page's styles anew
-      this.draw();
+      this.context.font = FONT;
+      redraw();
     }).observe(this.element);
-    document.fonts.load(FONT).then(() => this.draw());
+    document.fonts.load(FONT).then(redraw);
+  }
+
+  // Text is slow to draw, so axes are painted only when `key` changes, and are else copied back.
+  backdrop(key, paint) {
+    const { context, canvas } = this;
+    if (String(key) === this.kept?.key) return context.putImageData(this.kept.pixels, 0, 0);
+    paint();
+    this.kept = { key: String(key), pixels: context.getImageData(0, 0, canvas.width, canvas.height) };
   }
 
   draw() {
@@ -77,6 +94,6 @@ class Surface {
     context.setTransform(this.ratio, 0, 0, this.ratio, 0, 0);
     context.fillStyle = "#fff";
     context.fillRect(0, 0, this.width + 1, this.height + 1);
-    this.paint(context, this);
+    this.paint(this);
   }
 }

@@ -40,7 +40,7 @@ function interventionForm(link) {
   const about = h("p.quiet"), help = h("p.quiet"), body = h(".body");
   const error = h("p.error", { role: "alert" });
   const submit = h("button.primary", { type: "submit" });
-  let fields = [];
+  let fields = [], sending = false;
 
   function build() {
     const { summary, fields: schema } = forms[kind.value];
@@ -56,11 +56,12 @@ function interventionForm(link) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    submit.disabled = true;
+    if (sending) return; // and not a disabled button, which would lose the keyboard's focus
+    sending = true;
     const texts = Object.fromEntries(fields.map(({ key, input }) => [key, input.value]));
     const { error: refusal } = await link.act({ do: "add", kind: kind.value, texts });
     const blamed = fields.find(({ key }) => key === refusal?.field);
-    submit.disabled = false;
+    sending = false;
     for (const field of fields) field.complain(field === blamed ? refusal.text : "");
     setText(error, refusal && !blamed ? refusal.text : "");
     blamed?.element.closest("details")?.setAttribute("open", "");

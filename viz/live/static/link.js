@@ -8,6 +8,7 @@ class Link {
     this.state = { view: "arm", row: null, playing: false, rate: 5 };
     this.target = null; // the step to go to
     this.actions = [];
+    this.answered = 0;
     this.stale = true;
     this.receive = this.receive.bind(this);
     model.on("msg:custom", this.receive);
@@ -15,6 +16,7 @@ class Link {
 
   close() {
     this.state.playing = false;
+    clearInterval(this.echoes);
     this.model.off("msg:custom", this.receive);
   }
 
@@ -78,26 +80,35 @@ class Link {
       known: bands?.magnetization[0].length ?? 0,
       accountKnown: account?.row === row ? account.arms[0].length : 0,
     });
+    // Python answers in order, so an echo that comes back first shows that the reply was lost.
+    this.echoes = setInterval(() => this.model.send({ from: this.id, echo: this.answered }), 2000);
   }
 
   receive(content, views) {
     if (content.changed) return this.look({});
-    if (content.to !== this.id) return;
-    const [text, ...parts] = views.map((view) =>
-      view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength));
-    const reply = JSON.parse(new TextDecoder().decode(text));
+    if (content.to !== this.id || content.echo < this.answered) return;
+    clearInterval(this.echoes);
+    this.answered++;
+    if ("echo" in content) {
+      this.stale = true;
+      const error = { text: "The connection dropped. Check whether that took effect." };
+      return this.settle(this.resolve ? { error } : {});
+    }
+    const [text, ...parts] = views.map(bytesOf);
     const buffers = Object.fromEntries(content.names.map((name, i) => [name, parts[i]]));
-    requestAnimationFrame(() => {
-      const { resolve, asked } = this;
-      if (reply.frame) this.keep(reply, buffers);
-      if (reply.error && !resolve) this.play(false);
-      else if (asked > reply.frame?.step) this.target ??= Math.min(asked, this.last);
-      Object.assign(this, { waiting: false, asked: null });
-      this.onwait?.(false);
-      this.pump(); // first, so that Python works on the next frame while this one is drawn
-      this.show(reply, !resolve && reply.error);
-      resolve?.(reply);
-    });
+    requestAnimationFrame(() => this.settle(JSON.parse(new TextDecoder().decode(text)), buffers));
+  }
+
+  settle(reply, buffers) {
+    const { resolve, asked } = this;
+    if (reply.frame) this.keep(reply, buffers);
+    if (reply.error && !resolve) this.play(false);
+    else if (asked > this.state.frame?.step) this.target ??= Math.min(asked, this.last);
+    Object.assign(this, { waiting: false, asked: null });
+    this.onwait?.(false);
+    this.pump(); // first, so that Python works on the next frame while this one is drawn
+    this.show(reply, !resolve && reply.error);
+    resolve?.(reply);
   }
 
   keep(reply, buffers) {

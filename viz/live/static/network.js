@@ -2,6 +2,7 @@
 
 const MARGIN = 14, CELL = 3; // CSS pixels
 const MOST_POINTS = 12000, MOST_CROSSES = 300;
+const ARROWS = { ArrowLeft: [-40, 0], ArrowRight: [40, 0], ArrowUp: [0, -40], ArrowDown: [0, 40] };
 
 class Network {
   // `pick` is called with the row of a clicked account, or null.
@@ -24,9 +25,13 @@ class Network {
     canvas.onpointermove = ({ movementX, movementY }) => {
       if (travel === null) return;
       travel += Math.abs(movementX) + Math.abs(movementY);
-      this.camera.x -= movementX / this.scale[0];
-      this.camera.y -= movementY / this.scale[1];
-      this.zoom(1);
+      this.pan(-movementX, -movementY);
+    };
+    canvas.tabIndex = 0;
+    canvas.onkeydown = (event) => {
+      if (!ARROWS[event.key]) return;
+      event.preventDefault();
+      this.pan(...ARROWS[event.key]);
     };
     canvas.onpointerup = ({ offsetX, offsetY }) => {
       if (travel < 5) pick?.(this.nearest(offsetX, offsetY));
@@ -37,6 +42,12 @@ class Network {
       event.preventDefault();
       this.zoom(Math.exp(-clamp(event.deltaY, -30, 30) / 100));
     };
+  }
+
+  pan(right, down) {
+    this.camera.x += right / this.scale[0];
+    this.camera.y += down / this.scale[1];
+    this.zoom(1);
   }
 
   zoom(factor) {

@@ -42,16 +42,24 @@ function interveneTab(link, run) {
 }
 
 function coefficient(link, { name, low, high }) {
-  const send = async (text) => {
+  let held = false; // while the user has it, frames leave it alone
+  let wanted = null; // the latest value. Those that come while one is simulated are passed over.
+  async function send(text) {
+    const busy = wanted !== null;
+    wanted = text;
+    if (busy) return;
     const { error } = await link.act({ do: "tune", name, text });
+    const latest = wanted;
+    wanted = null;
+    if (latest !== text) return send(latest);
     held = Boolean(error);
     field.complain(error?.text);
     if (!held) draw(link.state.frame.sliders.find((each) => each.name === name));
-  };
-  let held = false; // while the user has it, frames leave it alone
+  }
   const box = h("input", {
     name, "aria-label": name, autocomplete: "off",
     oninput: () => (held = true), onchange: () => send(box.value),
+    onblur: () => (held = box.ariaInvalid === "true"),
   });
   const range = h("input", {
     type: "range", min: low, max: high, step: 0.01, "aria-label": `${name} slider`,
@@ -62,7 +70,7 @@ function coefficient(link, { name, low, high }) {
   const before = h("span.quiet");
   function draw({ value, fitted }) {
     setText(before, `${link.state.setup.fitted ? "fitted" : "baseline"} ${brief(fitted)}`);
-    if (held) return;
+    if (held || wanted !== null) return;
     if (box.value !== String(+value.toPrecision(4))) box.value = +value.toPrecision(4);
     range.value = value;
   }
