@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.engine.world import World, batches
+from swaysim.abm.errors import SwaysimError
+from swaysim.abm.files.folders import Location
 from swaysim.abm.limits import check_limit
 from swaysim.abm.metrics import CORE, measure
-from swaysim.abm.rules.base import Rule
+from swaysim.abm.rules.base import Rule, make_rule
 
 
 def long_table(series: dict[str, np.ndarray], first: int = 0, start: int = 0) -> pd.DataFrame:
@@ -26,8 +29,8 @@ def long_table(series: dict[str, np.ndarray], first: int = 0, start: int = 0) ->
 
 
 def replay(
-    dataset: Dataset,
-    rule: Rule,
+    dataset: Dataset | Location,
+    rule: Rule | str,
     replicates: int = 1,
     seed: int = 0,
     *,
@@ -41,8 +44,13 @@ def replay(
     Returns:
         A row for each replicate and step, with a column for each metric.
     """
-    check_limit("replicates", replicates)
+    dataset, rule = as_dataset(dataset), make_rule(rule) if isinstance(rule, str) else rule
     names, end, tables = list(metrics), steps or dataset.n_steps, []
+    if replicates < 1 or not 0 <= start < end:
+        raise SwaysimError(f"A replay needs a replicate, and a start from 0 to {end - 1}.")
+    check_limit("replicates", replicates)
+    check_limit("steps", end)
+    check_limit("result rows", replicates * (end - start), "Use fewer replicates or steps.")
     for first, count in batches(replicates):
         world = World(dataset, rule, seed, count, first=first, follow_rate=follow_rate, start=start)
         rows = [measure(world.view(), names)]

@@ -42,11 +42,15 @@ def _read(source: str | PathLike[str]) -> tuple[dict[str, Any], Path]:
     if file.stat().st_size > MAX_BYTES:
         raise SwaysimError(f"'{file}' is over {MAX_BYTES:,} bytes, so it is not a scenario file.")
     try:
-        return {"name": file.stem} | tomllib.loads(file.read_text("utf-8-sig")), file.parent
+        text = file.read_text("utf-8-sig")
+        return {"name": file.stem} | tomllib.loads(text), file.parent
     except UnicodeDecodeError:
         raise SwaysimError(f"'{file}' is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
-        raise SwaysimError(f"'{file}' is not valid TOML: {error}.") from None
+        # Escapes show what is hard to see, such as a no-break space or curly quotes.
+        lines = (text.split("\n")[int(n) - 1] for n in re.findall(r"at line (\d+)", str(error)))
+        shown = "".join(f" That line is {line[:100]!a}." for line in lines)
+        raise SwaysimError(f"'{file}' is not valid TOML: {error}.{shown}") from None
 
 
 def load_scenario(source: ScenarioLike, changes: Mapping[str, Any] | None = None) -> Scenario:

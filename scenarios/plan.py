@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from math import comb
 from typing import TYPE_CHECKING
 
 from swaysim.abm.data.dataset import Dataset
@@ -207,7 +208,8 @@ def make_plan(source: ScenarioLike) -> Plan:
         for arm, interventions in scenario.treatments.items()
     }
     planned = _with_controls(arms)
-    rows = (len(planned) + 1) * scenario.replicates * steps * (1 + len(scenario.all_groups))
+    tables = max(len(planned) + 1, comb(len(planned) + 1, 2))  # arms, or pairs of them
+    rows = tables * scenario.replicates * steps * (1 + len(scenario.all_groups))
     check_limit("result rows", rows, "Use fewer replicates, arms or groups.")
     main = resolve(scenario.rule, dataset)
     groups = tuple(

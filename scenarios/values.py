@@ -31,6 +31,10 @@ def _no_boolean(value: Any) -> Any:
     return value
 
 
+def _spin(value: Any) -> Any:
+    return int(value) if value in ("-1", "1", "+1") else value
+
+
 def _when(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat()
@@ -52,7 +56,7 @@ Whole = Annotated[int, NUMERIC]
 Share = Annotated[float, Field(ge=0, le=1), NUMERIC]
 Count = Annotated[int, Field(ge=0, le=10**9), NUMERIC]
 Steps = Annotated[int, Field(ge=1, le=10**6), NUMERIC]
-Spin = Literal[-1, 1]
+Spin = Annotated[Literal[-1, 1], BeforeValidator(_spin)]
 When = Annotated[int | str, BeforeValidator(_when)]
 Location = Annotated[
     str,

@@ -1,5 +1,6 @@
 """One look for every figure. The colours are Okabe and Ito's colour-blind-safe set."""
 
+import re
 from typing import Any
 
 from matplotlib.rcsetup import cycler
@@ -32,4 +33,5 @@ SETTINGS: dict[Any, Any] = {
 
 def literal(text: str) -> str:
     """A user's text as a label that Matplotlib neither parses as mathematics nor hides."""
+    text = re.sub(r"[\x00-\x1f]", " ", text)  # an SVG may not hold these
     return text.replace("$", r"\$").replace("_", "\u200b_", text.startswith("_"))

@@ -80,10 +80,10 @@ class Timeline:
             if not self.dated:
                 return float(Fraction(str(when)))  # refuses nan and inf
             moment = datetime.fromisoformat(str(when))
+            if moment.tzinfo:
+                moment = moment.astimezone(UTC).replace(tzinfo=None)
         except (ValueError, ArithmeticError):
             raise SwaysimError(
                 f"'{when}' is not a step number or a time such as \"{self.label(0)}\"."
             ) from None
-        return np.datetime64(
-            moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-        )
+        return np.datetime64(moment)

@@ -79,7 +79,7 @@ class World:
             raise SwaysimError(f"A world holds 1 to {MAX_LANES} replicates, not {replicates}.")
         if not 0 <= seed < 2**63:
             raise SwaysimError(f"The seed must lie between 0 and 2^63, not {seed}.")
-        if first < 0 or not 0 <= follow_rate <= 1:
+        if not 0 <= first < 2**62 or not 0 <= follow_rate <= 1:
             raise SwaysimError("Replicates count from 0, and follow_rate lies between 0 and 1.")
         self.dataset, self.rule, self.replicates = dataset, rule, replicates
         self.follow_rate, self.n_users = follow_rate, dataset.n_users

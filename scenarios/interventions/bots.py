@@ -103,7 +103,9 @@ class Bots(Course):
         if not more.any():
             return
         total = int((self.born + more).max())
-        check_limit("added ties", total * plan.links * world.replicates, "Use fewer bots or links.")
+        ties = total * max(plan.links, 1) * world.replicates
+        check_limit("added ties", ties, "Use fewer bots or links.")
+        check_limit("users", total, "Use fewer bots.")
         padding = (0, 0), (0, max(total - self.links.shape[1], 0)), (0, 0)
         self.links = np.pad(self.links, padding, constant_values=-1)
         if pool is not None:

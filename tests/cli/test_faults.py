@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,34 @@ def test_odd_data_gives_a_report_with_no_nan(tiny, tmp_path, case):
     result = swaysim.run(table, tmp_path)
     assert np.isfinite(result.effects["effect"]).all()
     assert "nan" not in (tmp_path / "report.html").read_text("utf-8").replace(">", " ").split()
+
+
+BOTS = {"kind": "bot_influx", "start": 1, "spin": 1, "count": 1}
+TOO_MUCH = {
+    "added ties": {"interventions": [BOTS | {"count": 10**9, "links": 0}]},
+    "users": {"interventions": [BOTS | {"count": 10**8, "links": 1}], "replicates": 1},
+    "result rows": {"arms": [{"name": str(n), "interventions": [BOTS]} for n in range(400)]},
+}
+
+
+@pytest.mark.parametrize("what", TOO_MUCH)
+def test_a_run_past_a_limit_is_refused(climate, what):
+    with pytest.raises(swaysim.SwaysimError, match=f"{what} is past the limit"):
+        swaysim.run({"dataset": climate, "rule": "voter"} | TOO_MUCH[what])
+
+
+@pytest.mark.parametrize("options", [{"steps": 10**9}, {"replicates": 0}, {"start": -1}])
+def test_a_replay_out_of_range_is_refused(climate, options):
+    with pytest.raises(swaysim.SwaysimError, match=r"past the limit|A replay needs"):
+        swaysim.replay(climate, "voter", **options)
+
+
+def test_a_control_character_in_a_name_leaves_the_figures_readable(climate, tmp_path):
+    arms = [{"name": "a\x01$b", "interventions": [BOTS]}]
+    swaysim.run({"dataset": climate, "rule": "voter", "steps": 3, "arms": arms}, tmp_path)
+    assert (
+        "a $b" in ElementTree.parse(tmp_path / "figures" / "magnetization.svg").getroot().itertext()
+    )
 
 
 def test_a_hub_with_a_million_ties_hears_them_all():

@@ -40,7 +40,7 @@ def test_paths_are_relative_to_the_file(file):
 def test_a_file_as_windows_saves_it_reads_the_same(file):
     clean = load_scenario(file)
     text = TEXT.replace("\n", "\r\n").replace('"M4"', '"m4"').replace("bot_influx", "Bot_Influx")
-    file.write_bytes(text.encode("utf-8-sig"))
+    file.write_bytes(text.replace("spin = -1", 'spin = "-1"').encode("utf-8-sig"))
     assert load_scenario(file) == clean
 
 
@@ -55,6 +55,7 @@ def test_a_file_as_windows_saves_it_reads_the_same(file):
         ("share = 0.05", "share = nan", "finite"),
         ("share = 0.05", "share = true", "must be a number"),
         ("share = 0.05", "share = 0,05", "not valid TOML.*line 10"),
+        ("share = 0.05", "share =\xa00.05", r"That line is 'share =\\xa00.05'"),
         ("share = 0.05", "share = 0.05\ncount = 3", "either share or count"),
         ("spin = -1", "", r"interventions\[0\].spin is missing"),
         ("spin = -1", "spin = -1\ntargets = { by = 'degre' }", "Did you mean 'degree'"),
