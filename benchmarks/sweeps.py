@@ -1,34 +1,35 @@
 """Sweeps against `mesa.batch_run` and a process pool over SciPy, with scaling and memory.
 
-The work is M4 over 10 × 10 values of β and h, with 32 replicates on 20,000 synthetic users. Each
-cell has a rule of its own, so swaysim can share no baseline. `--full` adds larger sweeps.
+The work is M4 over 10 × 10 values of β and h, with 32 replicates on synthetic users. Each cell has
+a rule of its own, so swaysim can share no baseline. `--full` adds 165,000 users and 10,000 cells.
 """
 
 import itertools
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
+import sweeps_peer as peer
 import tomli_w
 from timing import best_of, compare
 
 import swaysim
 
-REPLICATES, CORES = 32, 2
-_dataset = None
+SEED = int(time.time())
+NUMBERS = itertools.count()
 
 
 def scenario(dataset, side=10):
     return {
         "dataset": str(dataset),
-        "replicates": REPLICATES,
-        "rule": {"model": "M4", "h": 0.0, "beta": 2.7, "lambda_k": 0.95},
+        "replicates": peer.REPLICATES,
+        "rule": {"model": "M4", "h": 0.0, "beta": peer.BETA, "lambda_k": peer.LAMBDA_K},
         "sweep": {
             "rule.beta": {"from": 1.0, "to": 4.0, "points": side},
             "rule.h": {"from": -0.5, "to": 0.5, "points": side},
@@ -36,115 +37,111 @@ def scenario(dataset, side=10):
     }
 
 
-def _load(folder):
-    global _dataset
-    _dataset = swaysim.load_dataset(folder)
+def with_bots(dataset):
+    bots = {"name": "bots", "kind": "bot_influx", "start": 5, "share": 0.1, "spin": -1}
+    doses = {"bots.share": peer.SHARES, "bots.start": peer.STARTS}
+    return scenario(dataset) | {"interventions": [bots], "sweep": doses}
 
 
-def _scipy_cell(cell):
-    from peers import scipy_m4
-
-    return np.array(scipy_m4(_dataset, REPLICATES, beta=cell[0], h=cell[1]))
+def new_folder(table):
+    return Path(table["dataset"]).with_name(f"out{next(NUMBERS)}")
 
 
-def scipy_pool(folder, cells):
-    """Seconds a cell, once the pool has started and loaded the data."""
-    values = list(zip(np.linspace(1, 4, cells), np.linspace(-0.5, 0.5, cells), strict=True))
-    with ProcessPoolExecutor(CORES, initializer=_load, initargs=[folder]) as pool:
-        list(pool.map(_scipy_cell, values[:CORES]))
-        return best_of(lambda: list(pool.map(_scipy_cell, values)), 1) / cells
+def from_python(table, workers=peer.CORES, repeats=3):
+    """Seconds with no report, once the workers run."""
+    return best_of(
+        lambda: swaysim.sweep(table, new_folder(table), workers=workers, report=False), repeats
+    )
+
+
+def start_command(table, workers=peer.CORES):
+    out = new_folder(table)
+    out.with_suffix(".toml").write_text(tomli_w.dumps(table))
+    call = ["sweep", out.with_suffix(".toml"), "--out", out, "--workers", str(workers)]
+    return psutil.Popen([sys.executable, "-m", "swaysim", *call], stdout=subprocess.DEVNULL)
+
+
+def as_command(table, workers=peer.CORES):
+    """Seconds with start-up and the report."""
+
+    def run():
+        process = start_command(table, workers)
+        process.communicate()
+        assert process.returncode == 0
+
+    return best_of(run)
+
+
+def peak_megabytes(table):
+    """Of the command's largest process."""
+    process, peak = start_command(table), 0
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, *(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.05)
+    assert process.returncode == 0
+    return peak / 1e6
+
+
+def peer_pool(folder, work, cells):
+    """Seconds for 100 cells, scaled from these, once the pool has started and loaded the data."""
+    with peer.pool(folder) as pool:
+        list(pool.map(work, cells[: peer.CORES]))
+        return best_of(lambda: list(pool.map(work, cells)), 1) * 100 / len(cells)
+
+
+def peer_script(table):
+    call = [sys.executable, peer.__file__, table["dataset"]]
+    return best_of(lambda: subprocess.run([*call, new_folder(table)], check=True), 1)
 
 
 def mesa_batch(dataset, runs=4):
-    """Seconds a run on one process, divided by the cores: Mesa is taken to scale perfectly."""
+    """Seconds for 100 cells, scaled from a few runs. Mesa is taken to scale perfectly."""
     import mesa
     from peers import PlainModel
 
     values = {"dataset": [dataset], "beta": np.linspace(1, 4, runs).tolist()}
     options = {"number_processes": 1, "data_collection_period": 1, "display_progress": False}
-    return best_of(lambda: mesa.batch_run(PlainModel, values, **options), 1) / runs / CORES
+    seconds = best_of(lambda: mesa.batch_run(PlainModel, values, **options), 1)
+    return seconds / runs * 100 * peer.REPLICATES / peer.CORES
 
 
-class Ours:
-    def __init__(self, folder):
-        self.folder, self.numbers = folder, itertools.count()
-
-    def out(self):
-        return self.folder / f"out{next(self.numbers)}"
-
-    def python(self, table, workers=CORES, repeats=2):
-        work = lambda: swaysim.sweep(table, self.out(), workers=workers, report=False)  # noqa: E731
-        return best_of(work, repeats)
-
-    def command(self, table, workers=CORES):
-        """Seconds and the largest process's peak MB, with start-up and the report."""
-        file = self.folder / "scenario.toml"
-        file.write_text(tomli_w.dumps(table))
-        call = ["sweep", file, "--out", self.out(), "--workers", str(workers)]
-        start, peaks = time.perf_counter(), {}
-        process = psutil.Popen([sys.executable, "-m", "swaysim", *call], stdout=subprocess.DEVNULL)
-        threading.Thread(target=_watch, args=[process, peaks], daemon=True).start()
-        assert process.wait() == 0
-        return time.perf_counter() - start, max(peaks.values()) / 1e6
-
-    def command_time(self, table, workers=CORES):
-        return min(self.command(table, workers)[0] for _ in range(2))
+def against_scipy(folder, users, target):
+    """Print the rows for one size, and give our seconds from Python and as a command."""
+    swaysim.synth("climate", users=users, seed=SEED).dataset.save(folder)
+    table, every = scenario(folder), 1 if users <= 20_000 else 11
+    row = partial(compare, target=target)
+    work = f"100 cells × {peer.REPLICATES}, {users:,} users"
+    pool = "SciPy pool, running" + ", scaled from 10 cells" * (every > 1)
+    command, python = as_command(table), from_python(table, repeats=4)
+    cells = list(itertools.product(peer.BETAS, peer.FIELDS))[::every]
+    row(f"{work}, Python", python, pool, running := peer_pool(folder, peer.rule_cell, cells))
+    row(f"{work}, command with report", command, pool, running)
+    row(f"{work}, command with report", command, "SciPy pool, whole script", peer_script(table))
+    cells = list(itertools.product(peer.SHARES, peer.STARTS))[::every]
+    ours, theirs = from_python(with_bots(folder)), peer_pool(folder, peer.bot_cell, cells)
+    row(f"{work}, bot share × start, Python", ours, pool, theirs)
+    return python, command
 
 
-def _watch(process, peaks):
-    try:
-        while True:
-            for each in (process, *process.children()):
-                peaks[each.pid] = max(peaks.get(each.pid, 0), each.memory_info().rss)
-            time.sleep(0.2)
-    except psutil.Error:
-        return
-
-
-def against_peers(ours, users, side, mesa_runs, scipy_cells):
-    folder, cells = ours.folder / f"data{users}", side**2
-    dataset = swaysim.synth("climate", users=users, seed=11).dataset
-    dataset.save(folder)
-    table, work = scenario(folder, side), f"{cells:,} cells × {REPLICATES}, {users:,} users"
-    ours.python(table, repeats=1)  # starts the workers, as is done for SciPy's pool
-    times = {
-        "Python, workers started": ours.python(table),
-        "command with report": ours.command_time(table),
-    }
-    peers = {f"SciPy pool, scaled from {scipy_cells} cells": (scipy_pool(folder, scipy_cells), 8)}
-    if mesa_runs:
-        seconds = mesa_batch(dataset, mesa_runs) * REPLICATES
-        peers[f"mesa.batch_run, scaled from {mesa_runs} runs"] = seconds, 1000
-    for (how, seconds), (peer, (a_cell, target)) in itertools.product(times.items(), peers.items()):
-        compare(f"{work}, {how}", seconds, peer, a_cell * cells, target if users == 20_000 else 2)
-    if users == 20_000:
-        bots = {"name": "bots", "kind": "bot_influx", "start": 5, "share": 0.1, "spin": -1}
-        doses = {"bots.share": list(np.linspace(0.01, 0.1, 10)), "bots.start": range(2, 50, 5)}
-        seconds = ours.python(table | {"interventions": [bots], "sweep": doses})
-        peer, (a_cell, _) = next(iter(peers.items()))
-        compare(f"{work} of bot share × start", seconds, f"{peer}, without bots", a_cell * cells, 8)
-    return table, work, times
-
-
-def main(full):
-    with tempfile.TemporaryDirectory() as scratch:
-        ours = Ours(Path(scratch))
-        table, work, times = against_peers(ours, 20_000, 10, mesa_runs=4, scipy_cells=20)
-        one_core = ours.python(table, 1), ours.command_time(table, 1)
-        for (how, seconds), alone in zip(times.items(), one_core, strict=True):
-            compare(f"{work}, {how}, two cores", seconds, "one core", alone, 1.7)
-        larger = scenario(table["dataset"], 32)
-        two, one = (ours.python(larger, workers, 1) for workers in (CORES, 1))
-        compare("1,024 such cells, Python, two cores", two, "one core", one, 1.7)
-        small, *_ = against_peers(ours, 1_000, 10, mesa_runs=0, scipy_cells=100)
-        if full:
-            against_peers(ours, 165_000, 10, mesa_runs=0, scipy_cells=4)
-        for side in (10, 100):
-            swept = scenario((table if full else small)["dataset"], side)
-            seconds, memory = ours.command(swept)
-            users = "20,000" if full else "1,000"
-            print(f"{side**2:,} cells, {users} users: {seconds:.3g} s, {memory:.0f} MB a process")
+def main(scratch, full):
+    against_scipy(scratch / "small", 1_000, target=2)
+    python, command = against_scipy(folder := scratch / "medium", 20_000, target=8)
+    table, larger = scenario(folder), scenario(folder, 32)
+    compare("The same β and h, Python", python, "one core", from_python(table, 1), 1.7)
+    compare("The same, command", command, "one core", as_command(table, 1), 1.7)
+    two, one = (from_python(larger, workers, repeats=1) for workers in (peer.CORES, 1))
+    compare("1,024 such cells, Python", two, "one core", one, 1.7)
+    mesa = mesa_batch(swaysim.load_dataset(folder))
+    for how, ours in (("Python", python), ("command", command)):
+        compare(f"100 such cells, {how}", ours, "mesa.batch_run, scaled from 4 runs", mesa, 1000)
+    if full:
+        against_scipy(scratch / "large", 165_000, target=2)
+    for side in (10, 100 if full else 32):
+        memory = peak_megabytes(scenario(folder, side))
+        print(f"{side**2:,} cells, 20,000 users: {memory:.0f} MB in the largest process")
 
 
 if __name__ == "__main__":
-    main("--full" in sys.argv)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), "--full" in sys.argv)

@@ -31,8 +31,8 @@ def _prepare(
     """The job and where it runs. What can be refused at once is, before anything is loaded."""
     if workers is not None and scheduler is not None:
         raise SwaysimError("Give either workers or a scheduler, not both.")
-    if workers is not None and not 1 <= workers <= MOST_WORKERS:
-        raise SwaysimError(f"workers must lie between 1 and {MOST_WORKERS:,}, not {workers}.")
+    if workers is not None and workers not in range(1, MOST_WORKERS + 1):
+        raise SwaysimError(f"workers must be a whole number between 1 and {MOST_WORKERS:,}.")
     if scheduler is not None and find_spec("distributed") is None:
         raise SwaysimError(
             'A scheduler needs Dask. In the swaysim checkout: pip install ".[cluster]"'
@@ -44,13 +44,14 @@ def _prepare(
     from swaysim.scenarios.sweeps.inputs import open_inputs
     from swaysim.scenarios.sweeps.storage.folder import check_folder
 
-    check_folder(folder := Path(out))
+    folder = Path(out).absolute()  # or PyArrow would take `run:1` for an address
+    check_folder(folder)
     inputs = open_inputs(spec)
     pool: Any
     if scheduler is None:
         from swaysim.scenarios.sweeps.running.local import LocalPool
 
-        pool = LocalPool(inputs, design, workers)
+        pool = LocalPool(inputs, design, workers and int(workers))
         if not dry_run:
             pool.start_early()
     else:

@@ -70,7 +70,7 @@ def open_inputs(spec: Spec) -> Inputs:
     leaves, baseline_axes, swept_files = list[tuple[str, Any]](), [], {}
     for position, axis in enumerate(spec.axes):
         baselines = []
-        for name, scenario in spec.trials(axis):
+        for name, scenario in spec.trials(axis).items():
             leaves += _leaves(as_table(scenario))
             if paths := _paths(_leaves(spec.value(axis, name), axis.key.rpartition(".")[2])):
                 swept_files[f"what {axis.key} = {name!r} refers to"] = paths

@@ -57,7 +57,10 @@ class Sweep:
         verify(self.folder, "sweep", files)
         chosen = self.cells.set_index("cell")["replicates"]
         if cells is not None:
-            chosen = chosen.loc[list(cells) if isinstance(cells, Iterable) else [cells]]
+            wanted = list(dict.fromkeys(cells if isinstance(cells, Iterable) else [cells]))
+            if unknown := [cell for cell in wanted if cell not in chosen.index]:
+                raise SwaysimError(f"The sweep has no cell {unknown[0]!r}. See `.cells`.")
+            chosen = chosen.loc[wanted]
         filters = [("cell", "in", pa.array(chosen.index, pa.int64()))]
         tables = [pq.read_table(self.folder / name, filters=filters) for name in files]
         if not tables:
@@ -83,7 +86,7 @@ def write_tables(sweep: Sweep, folder: Path) -> None:
 
 def load_sweep(path: Location) -> Sweep:
     """Open the folder of a sweep, as it was when it last finished."""
-    folder = Path(path)
+    folder = Path(path).absolute()
     if read_header(folder) and not read_manifest(folder):
         raise SwaysimError(f"The sweep in '{folder}' has not finished. Run it again to go on.")
     files = {name: f"{STATE}/{name}.parquet" for name in _TABLES}

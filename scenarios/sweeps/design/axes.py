@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, create_model
 
 from swaysim.abm.errors import SwaysimError
@@ -102,10 +103,11 @@ class Range:
         """The points, or else the two ends."""
         return list(self.points or self.spaced(2))
 
-    def tidy(self, values: Iterable[float]) -> list[float]:
+    def tidy(self, numbers: ArrayLike) -> list[float]:
         """Values as a person would type them: 0.3, and not 0.30000000000000004."""
+        values = np.asarray(numbers, float).tolist()
         if self.whole:
-            return [round(float(value)) for value in values]
+            return list(map(round, values))
         dust = 0 if self.log else 1e-13 * max(abs(self.start), abs(self.stop))
         return [float(f"{value:.12g}") if abs(value) > dust else 0.0 for value in values]
 

@@ -59,8 +59,9 @@ def first_cells(spec: Spec) -> list[Cell]:
     """The design's cells in order, where one may recur. For a search, its opening scan."""
     options, count = spec.options, size(spec)
     check_limit("cells", count, "Use fewer values, or a Latin hypercube.")
-    most = max(map(int, {a.key: a.labels for a in spec.axes}.get("replicates", [])), default=0)
-    check_limit("cell replicates", count * (most or spec.base.replicates), "Use fewer of either.")
+    swept = [name for axis in spec.axes if axis.key == "replicates" for name in axis.labels]
+    most = max((name for name in swept if isinstance(name, int)), default=spec.base.replicates)
+    check_limit("cell replicates", count * most, "Use fewer of either.")
     if options.design == "grid":
         return list(product(*(axis.labels for axis in spec.axes)))
     if options.design == "search":

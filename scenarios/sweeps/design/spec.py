@@ -1,6 +1,6 @@
 """The `[sweep]` table, checked. This loads no engine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -92,23 +92,27 @@ class Spec:
         changes = {a.key: self.value(a, labels[a.key]) for a in axes if a.key in labels}
         return load_scenario(self.base, changes)
 
-    def trials(self, axis: Axis) -> Iterator[tuple[Label, Scenario]]:
-        """A valid scenario for each listed value, or for a range's ends.
-
-        A value is refused only if it works with none of the other keys' first, last or own values.
-        """
+    def trials(self, axis: Axis) -> dict[Label, Scenario]:
+        """A valid scenario for each listed value, or for a range's ends."""
+        labels = axis.labels if isinstance(axis, Choices) else [axis.labels[0], axis.labels[-1]]
         contexts = [{each.key: each.labels[end] for each in self.axes} for end in (0, -1)]
-        labels = axis.labels
-        for name in labels if isinstance(axis, Choices) else (labels[0], labels[-1]):
-            errors = []
-            for context in (*contexts, {}):
-                try:
-                    yield name, self.scenario(context | {axis.key: name})
-                    break
-                except SwaysimError as error:
-                    errors.append(error)
-            else:
-                raise SwaysimError(f"In [sweep], {axis.key} = {name!r}: {errors[-1]}")
+        found = {name: self._trial(axis, name, [*contexts, {}]) for name in labels}
+        first, *others = map(as_table, found.values())
+        if others and all(other == first for other in others):
+            raise SwaysimError(
+                f"In [sweep], all values of {axis.key} give the same scenario. "
+                "Does another swept key set the same thing?"
+            )
+        return found
+
+    def _trial(self, axis: Axis, name: Label, contexts: list[dict[str, Label]]) -> Scenario:
+        """A value is refused only if it works with none of these values of the other keys."""
+        for context in contexts:
+            try:
+                return self.scenario(context | {axis.key: name})
+            except SwaysimError as error:
+                reason = error
+        raise SwaysimError(f"In [sweep], {axis.key} = {name!r}: {reason}")
 
 
 def baseline_of(scenario: Scenario) -> dict[str, Any]:
@@ -167,7 +171,7 @@ def _axis(base: Scenario, key: str, given: Any) -> Axis:
     try:
         if isinstance(given, Mapping):
             return Range.of(key, given, _takes_whole(base, key, given))
-        if isinstance(given, list | range | np.ndarray) or hasattr(given, "tolist"):
+        if isinstance(given, list | range) or getattr(given, "ndim", 0) > 0:
             check_limit("cells", len(given), "Use fewer values.")
             return Choices.of(key, given)
     except ValidationError as error:

@@ -24,6 +24,7 @@ from swaysim.scenarios.sweeps.hashing import digest
 
 FORMAT = 1
 HEADER, RESULTS, STATE = "sweep.json", "results", "state"
+_REPLACING = f"{STATE}/replacing"  # tells a kill in `publishing` from a user's edit
 _SHOWN = re.compile(
     r"(cells|sensitivity|doses)\.csv|report\.html"
     r"|figures/sweep-(response-[123]|map|dose|sensitivity)\.(svg|png)"
@@ -35,20 +36,27 @@ def check_folder(folder: Path) -> None:
     """Refuse a folder that is neither new, empty nor a sweep's, or whose tables were edited."""
     if (folder / HEADER).is_file() and ((folder / STATE).is_dir() or holds_results(folder)):
         read_header(folder)
-        if manifest := read_manifest(folder):
-            _check_shown(folder, manifest[1])
+        if not (folder / _REPLACING).exists():
+            _check_unedited(folder)
     elif holds_results(folder):
         raise SwaysimError(f"'{folder / HEADER}' is missing. {_FIX}")
     elif not _barely_begun(folder):
         check_writable(folder, "sweep")
 
 
-def _check_shown(folder: Path, checksums: Mapping[str, str]) -> None:
-    for file in [*folder.glob("*"), *folder.glob("figures/*")]:
-        name = file.relative_to(folder).as_posix()
-        if _SHOWN.fullmatch(name) and file.is_file() and checksum(file) != checksums.get(name):
-            how = "edited" if name in checksums else "not written by swaysim"
-            raise SwaysimError(f"'{file}' was {how}, and would be lost. Move it elsewhere.")
+def _shown(folder: Path) -> dict[str, Path]:
+    """The tables and figures that each finished sweep writes anew, by name."""
+    files = [*folder.glob("*"), *folder.glob("figures/*")]
+    named = {file.relative_to(folder).as_posix(): file for file in files}
+    return {name: file for name, file in named.items() if _SHOWN.fullmatch(name) and file.is_file()}
+
+
+def _check_unedited(folder: Path) -> None:
+    _, checksums = read_manifest(folder) or ("", {})
+    for name, file in _shown(folder).items():
+        if checksum(file) != checksums.get(name):
+            how = "was edited" if name in checksums else f"is not listed in {MANIFEST}"
+            raise SwaysimError(f"'{file}' {how}, and would be lost. Move it elsewhere.")
 
 
 def holds_results(folder: Path) -> bool:
@@ -163,10 +171,10 @@ def publishing(folder: Path) -> Iterator[Path]:
     try:
         yield stage
         check_folder(folder)
-        _, earlier = read_manifest(folder) or ("", {})
-        (folder / MANIFEST).unlink(missing_ok=True)  # so that a kill now does not look like an edit
-        for name in filter(_SHOWN.fullmatch, earlier):
-            (folder / name).unlink(missing_ok=True)
+        (folder / _REPLACING).touch()
+        (folder / MANIFEST).unlink(missing_ok=True)
+        for file in _shown(folder).values():
+            file.unlink()
         for file in [file for file in stage.rglob("*") if file.is_file()]:
             target = folder / file.relative_to(stage)
             target.parent.mkdir(exist_ok=True)
@@ -174,3 +182,4 @@ def publishing(folder: Path) -> Iterator[Path]:
     finally:
         shutil.rmtree(stage, ignore_errors=True)
     write_manifest(folder, "sweep")
+    (folder / _REPLACING).unlink()

@@ -14,6 +14,7 @@ from swaysim.scenarios.sweeps.design.spec import Spec
 from swaysim.scenarios.wording import number
 
 MOST_SENTENCES = 6
+FEWEST_SAMPLES = 32  # below this, Sobol's intervals are far too narrow to rank keys by
 
 
 def share_of_cells(count: int, cells: int) -> str:
@@ -113,6 +114,7 @@ class Analysis:
             if "total_ci" in table:
                 why += f" ± {row['total_ci']:.2f}"
                 rivals = (table["total"] + table["total_ci"] >= row["total"]).sum() - 1
+                rivals += self.spec.options.samples < FEWEST_SAMPLES
         else:
             row = table.loc[table["rank_correlation"].abs().idxmax()]
             why = f"its partial rank correlation is {number(row['rank_correlation'], True)}"

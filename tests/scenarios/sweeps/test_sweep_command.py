@@ -46,6 +46,10 @@ def file(tmp_path):
         ('"bots.shar" = [0.1]', "Did you mean 'share'"),
         ('"bots.share" = [0.1, -1]', "bots.share = -1"),
         ('"bots.share" = [nan]', "bots.share = nan"),
+        ('"rule.beta" = { from = 0, to = inf, points = 3 }', "must be a finite number"),
+        ("replicates = [nan]", "replicates = nan"),
+        ('replicates = ["many"]', "replicates = 'many'"),
+        ('"bots.share" = [0.1, 0.2]\n"interventions.0.count" = [1]', "give the same scenario"),
         ('"bots.share" = []', "the list is empty"),
         ('"bots.share" = 0.1', "needs a list of values"),
         ('"bots.share" = { from = 0, to = 1 }', "needs points or step"),
@@ -86,6 +90,24 @@ def test_bad_flags(cli, file, tmp_path, flags, message):
     code, output = cli("sweep", file('"bots.share" = [0.1]'), "--out", tmp_path / "out", *flags)
     assert code == 1
     assert message in output
+
+
+def test_a_huge_list_from_python_is_refused_unread(make, quick):
+    with pytest.raises(SwaysimError, match="past the limit"):
+        quick(make({"seed": range(10**12)}))
+
+
+@pytest.mark.parametrize("out", ["run:1", "~", 'it\'s "é" [x]* %s/a=b'])
+def test_odd_paths(cli, file, tmp_path, monkeypatch, out):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    scenario = file('"bots.share" = [0.1]')
+    assert cli("sweep", scenario, "--out", out, "--workers", 1, "--no-report")[0] == 0
+    result = swaysim.load_sweep(out)
+    assert len(result.trajectories([0, 0])) == 2 * 6 * 10
+    assert (tmp_path / out / "cells.csv").is_file()
+    with pytest.raises(SwaysimError, match="has no cell 1"):
+        result.trajectories(1)
 
 
 def test_a_refusal_loads_no_engine(file, tmp_path):

@@ -201,6 +201,17 @@ def test_stopped_at_every_write_it_resumes(make, quick, same, monkeypatch, error
     assert moment > 12
 
 
+def test_without_a_manifest_only_what_a_kill_left_is_replaced(make, quick):
+    folder = quick(make(GRID)).folder
+    (folder / "report.html").write_text("whose?")
+    (folder / "swaysim.json").unlink()
+    with pytest.raises(SwaysimError, match="would be lost"):
+        quick(make(GRID))
+    (folder / "state" / "replacing").touch()
+    quick(make(GRID))
+    assert not (folder / "report.html").exists()
+
+
 def test_a_sweep_of_format_1_opens():
     folder = Path(__file__).parents[2] / "fixtures" / "sweep-v1"
     result = swaysim.load_sweep(folder)
@@ -223,7 +234,7 @@ def test_files_that_a_user_adds_are_neither_lost_nor_read(make, quick):
         assert len(quick(make(GRID)).trajectories()) == rows
     assert mine.read_text() == "mine"
     (folder / "doses.csv").write_text("mine")
-    with pytest.raises(SwaysimError, match=r"doses\.csv' was not written by swaysim"):
+    with pytest.raises(SwaysimError, match=r"doses\.csv' is not listed"):
         quick(make(GRID))
 
 

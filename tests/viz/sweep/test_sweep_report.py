@@ -25,9 +25,11 @@ def report(tmp_path, sweep, **keys):
 @pytest.mark.filterwarnings("ignore:.* cells failed")
 def test_a_grid_with_names_failures_and_hostile_text(tmp_path):
     sweep = {"bots.share": [0, 0.5, 1], "rule.beta": [1, 3], "bots.start": [1, 99]}
-    page, figures = report(tmp_path, sweep | {"name": ["<script>$x^$", "b"]}, name="<script>")
+    page, figures = report(tmp_path, sweep | {"name": ["<script>$x^$", "=1+1"]}, name="<script>")
     assert figures == {"map", "response-1", "response-3"}
     assert "<script" not in page
+    assert ",'=1+1," in (tmp_path / "out" / "cells.csv").read_text("utf-8")
+    assert set(swaysim.load_sweep(tmp_path / "out").cells["name"]) == {"<script>$x^$", "=1+1"}
     assert page.index("The data is synthetic") < page.index("In this model")
     assert "tipping contour" in page
     assert "12 of the 24 cells failed" in page
