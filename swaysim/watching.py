@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import swaysim
@@ -65,20 +64,12 @@ def live(
 
 
 def _live_pages(scenario: Scenario) -> Callable[[], Any]:
-    """Refuse what could not run, and make the scene while Solara and its page load."""
+    """Refuse what could not run, and lay out the network while Solara and its page load."""
     first = swaysim.LiveSession(scenario)
     first.seek(1)  # loads the kernels
     scene = first.scene
-    workers = [Thread(target=getattr, args=(scene, part), daemon=True) for part in scene.SLOW_PARTS]
-    for worker in workers:
-        worker.start()
-
-    def page() -> Any:
-        for worker in workers:
-            worker.join()
-        return swaysim.LiveApp(swaysim.LiveSession(scenario, scene), height="100vh")
-
-    return page
+    scene.make("positions", seconds=0)
+    return lambda: swaysim.LiveApp(swaysim.LiveSession(scenario, scene), height="100vh")
 
 
 def _mesa_pages(scenario: Scenario) -> Callable[[], Any]:

@@ -1,6 +1,7 @@
 """What is drawn of a dataset: positions, hubs, ties, bins of x, the potential and the record."""
 
 from functools import cached_property
+from threading import Lock, Thread
 from typing import NamedTuple
 
 import numpy as np
@@ -52,8 +53,6 @@ class Scene:
         fit: A fit that may hold this data's drift and diffusion already.
     """
 
-    SLOW_PARTS = "positions", "potential"  # worth making ahead of the page
-
     def __init__(self, dataset: Dataset, fit: Fit | None = None) -> None:
         self.dataset, self._fit = dataset, fit
         crowds = [np.count_nonzero(spins) for spins in dataset.spins]
@@ -65,6 +64,17 @@ class Scene:
         self.typical, widest = map(float, np.quantile(sizes, [0.5, 0.999]))
         self.edges = np.linspace(-1, 1, BINS + 1) * 1.15 * widest
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self._workers: dict[str, Thread] = {}
+        self._starting = Lock()
+
+    def make(self, part: str, seconds: float | None = None) -> bool:
+        """Have a slow part made on a thread, wait for so long at most, and say if it is done."""
+        new = Thread(target=getattr, args=(self, part), daemon=True)  # Ctrl-C does not wait for it
+        with self._starting:
+            if (worker := self._workers.setdefault(part, new)) is new:
+                worker.start()
+        worker.join(seconds)
+        return not worker.is_alive()
 
     @cached_property
     def positions(self) -> np.ndarray:

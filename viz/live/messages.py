@@ -50,21 +50,25 @@ def network(picture: Picture) -> tuple[Message, Buffers]:
 
 
 def constants(scene: Scene) -> Message:
-    """What no change alters: the data's record and potential, and what can be chosen."""
+    """What no change alters: the data's record, and what can be chosen."""
     load_installed_plugins()
-    dataset, potential = scene.dataset, scene.potential
+    dataset = scene.dataset
     return {
         "synthetic": dataset.synthetic,
         "recorded": dataset.n_steps,
         "observed": {name: values.tolist() for name, values in scene.observed.items()},
         "edges": scene.edges.tolist(),
-        "potential": potential if isinstance(potential, str) else potential.to_dict("list"),
         "rules": {name: kind.summary.replace("`", "") for name, kind in RULES.items()},
         "forms": {
             name: {"summary": getdoc(kind), "fields": list(map(asdict, form(kind)))}
             for name, kind in INTERVENTIONS.items()
         },
     }
+
+
+def potential(scene: Scene) -> Message | str:
+    """V(x), or the reason why there is none."""
+    return scene.potential if isinstance(scene.potential, str) else scene.potential.to_dict("list")
 
 
 def _keys(table: Message, prefix: str = "") -> Iterator[str]:

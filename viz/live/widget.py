@@ -22,7 +22,7 @@ from swaysim.viz.live.messages import Buffers, Message
 
 PANELS = ("header", "sidebar", "network", "histogram", "charts", "timeline")
 SETTINGS = ("seed", "replicates", "steps", "causal_share")
-PATIENCE = 0.2  # seconds that a long jump simulates before it shows how far it has come
+PATIENCE = 0.2  # seconds for which slow work holds up a frame
 
 _STATIC = files("swaysim.viz.live") / "static"
 STYLE = (_STATIC / "app.css").read_text("utf-8")
@@ -117,10 +117,15 @@ def answer(session: LiveSession, request: Message) -> tuple[Message, Buffers]:
         message["result"] = _act(session, request.get("action") or {})
     except (SwaysimError, OSError) as error:
         message["error"] = {"text": str(error), "field": getattr(error, "field", "")}
+    scene, opening = session.scene, not request.get("version")
+    scene.make("positions")
     message["frame"], buffers = messages.frame(session, request.get("view", "arm"))
-    if not request.get("version"):
-        message["map"], positions = messages.map_of(session.scene)
-        message["constants"], buffers = messages.constants(session.scene), buffers | positions
+    if opening:
+        message["map"], positions = messages.map_of(scene)
+        message["constants"], buffers = messages.constants(scene), buffers | positions
+    # On large data it takes a while to fit, so the page does without and asks again.
+    if not request.get("hasPotential") and scene.make("potential", PATIENCE if opening else 0):
+        message["potential"] = messages.potential(scene)
     first = request["known"] if request.get("version") == session.version else 0
     if not first:
         message["setup"] = messages.setup(session)

@@ -76,11 +76,25 @@ def test_odd_data_is_drawn(name):
     rule = {"model": "M1", "h": 0, "beta": 2}
     session = LiveSession(SMALL | {"dataset": dataset, "rule": rule, "interventions": [bots]})
     session.seek(2)
+    session.scene.make("potential")
     message, buffers = answer(session, {})
     counts, present = message["frame"]["counts"], len(dataset.active(2))
     assert counts["negative"] + counts["positive"] == present
     assert sum(message["frame"]["histograms"][1]) == pytest.approx(min(present, 1))
     assert len(buffers["bots"]) == 16 * counts["bots"]  # and none is drawn as removed
+
+
+def test_the_first_frame_does_not_wait_for_the_potential(monkeypatch):
+    fitted = Event()
+    monkeypatch.setattr(
+        "swaysim.scenarios.live.scene.effective_potential", lambda _: fitted.wait(60) and "late"
+    )
+    session = LiveSession(SMALL)
+    first, _ = answer(session, {})
+    assert ("frame" in first, "potential" in first) == (True, False)
+    fitted.set()
+    session.scene.make("potential")
+    assert answer(session, {"version": first["version"], "known": 1})[0]["potential"] == "late"
 
 
 def test_a_browser_that_returns_only_when_closed_does_not_hold_up_the_server(monkeypatch, capsys):

@@ -61,16 +61,16 @@ function chartsPanel(link) {
 
 function histogramPanel({ state }) {
   const WELL = "#8e44ad";
-  let tallest = 0;
+  let tallest = 0, described;
   const card = chartCard("Opinion x", "% of accounts", (surface) => {
     if (!state.frame) return;
-    const { edges, potential } = state.constants, [baseline, arm] = state.frame.histograms;
+    const { potential, constants: { edges } } = state, [baseline, arm] = state.frame.histograms;
     const range = [edges[0], edges.at(-1)], sides = { left: 40, right: 34 };
     tallest = Math.max(tallest, ...baseline, ...arm); // it only grows, so the axis stays put
     const axes = new Axes(surface, range, roundRange([0, tallest], 0.01), sides);
-    const depths = potential.x?.map((x, i) => (Math.abs(x) <= range[1] ? potential.potential[i] : null));
+    const depths = potential?.x?.map((x, i) => (Math.abs(x) <= range[1] ? potential.potential[i] : null));
     const well = depths && new Axes(surface, range, roundRange([0, ...depths], 1), sides);
-    surface.backdrop(axes.yRange, () => {
+    surface.backdrop([axes.yRange, Boolean(well)], () => {
       axes.yAxis(percent);
       axes.xAxis(roundTicks(...range, 9).ticks.map((tick) => [tick, tickLabel(tick)]));
       well?.yAxis(tickLabel, { right: true });
@@ -85,19 +85,26 @@ function histogramPanel({ state }) {
     well?.line(depths.length, (i) => [potential.x[i], depths[i]], WELL);
   });
   card.element.classList.add("sw-histogram");
+  function label() {
+    const { potential, setup: { arm, arms } } = state;
+    described = potential;
+    fill(card.legend, [
+      legendKey("bars", INK, h("span.cut", { title: arm }, armName(arm))),
+      arms.length > 1 && legendKey("line", QUIET, "Baseline"),
+      potential?.x
+        ? legendKey("line", WELL, "Potential V(x), right")
+        : h("span.hint", { title: potential }, potential ? "No potential" : "Fitting V(x)…"),
+    ]);
+  }
   return {
     element: card.element,
     setup() {
-      const { potential } = state.constants, { arm, arms } = state.setup;
       tallest = 0;
-      fill(card.legend, [
-        legendKey("bars", INK, h("span.cut", { title: arm }, armName(arm))),
-        arms.length > 1 && legendKey("line", QUIET, "Baseline"),
-        potential.x
-          ? legendKey("line", WELL, "Potential V(x), right")
-          : h("span.hint", { title: potential }, "No potential"),
-      ]);
+      label();
     },
-    draw: () => card.surface.draw(),
+    draw() {
+      if (described !== state.potential) label();
+      card.surface.draw();
+    },
   };
 }

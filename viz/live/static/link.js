@@ -16,6 +16,7 @@ class Link {
 
   close() {
     this.state.playing = false;
+    clearTimeout(this.timer);
     clearInterval(this.echoes);
     this.model.off("msg:custom", this.receive);
   }
@@ -63,7 +64,10 @@ class Link {
     if (this.target !== null) return this.send(this.target);
     if (this.actions.length) return this.send(null, this.actions.shift());
     if (this.stale) return this.send(null);
-    if (!state.playing) return;
+    if (!state.playing) {
+      if (state.frame && !state.potential) this.timer = setTimeout(() => this.look({}), 500);
+      return;
+    }
     if (state.frame.step === this.last) return this.play(false);
     const wait = this.steppedAt + 1000 / state.rate - performance.now();
     if (wait > 1) this.timer = setTimeout(() => this.pump(), wait);
@@ -71,12 +75,12 @@ class Link {
   }
 
   send(step, { action, resolve } = {}) {
-    const { version, view, row, account, bands } = this.state;
+    const { version, view, row, account, bands, potential } = this.state;
     Object.assign(this, { waiting: true, stale: false, asked: step, target: null, resolve });
     if (step !== null) this.steppedAt = performance.now();
     this.onwait?.(true);
     this.model.send({
-      from: this.id, step, action, version, view, account: row,
+      from: this.id, step, action, version, view, account: row, hasPotential: Boolean(potential),
       known: bands?.magnetization[0].length ?? 0,
       accountKnown: account?.row === row ? account.arms[0].length : 0,
     });
@@ -117,6 +121,7 @@ class Link {
       state.map = { ...reply.map, positions: buffers.positions };
       state.constants = reply.constants;
     }
+    state.potential ??= reply.potential;
     const joined = (old, added) => added.map((rows, arm) => old[arm].concat(rows));
     for (const name of reply.setup ? [] : Object.keys(reply.bands))
       reply.bands[name] = joined(state.bands[name], reply.bands[name]);
