@@ -7,7 +7,7 @@ import numpy as np
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.faults import listing
-from swaysim.calibration.reading.stances import Stances, StanceTable, read_stances
+from swaysim.calibration.reading.stances import Sides, Stances, StanceTable, read_stances
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,17 +22,16 @@ class Anchoring:
     """
 
     spins: np.ndarray
-    sides: tuple[str, str]
+    sides: Sides
     unmatched: list[str]
     warnings: list[str]
 
     def record(self) -> dict[str, object]:
         """What a dataset's provenance keeps."""
-        stances = dict(zip(("negative", "positive"), self.sides, strict=True))
-        return {"stances": stances, "unmatched_anchors": self.unmatched}
+        return {"stances": self.sides._asdict(), "unmatched_anchors": self.unmatched}
 
 
-def match_anchors(anchors: Stances, sides: tuple[str, str], accounts: Accounts) -> Anchoring:
+def match_anchors(anchors: Stances, sides: Sides, accounts: Accounts) -> Anchoring:
     """Find the anchors. Each camp must have at least one among the accounts."""
     spins, unmatched = anchors.spins(accounts, sides)
     for spin, side in zip((-1, 1), sides, strict=True):
@@ -43,10 +42,10 @@ def match_anchors(anchors: Stances, sides: tuple[str, str], accounts: Accounts) 
                 f"No '{side}' anchor in {anchors.faults.name} matches anybody: "
                 f"{listing(given, 5)}. The log's ids look like {listing(ids)}."
             )
-    return Anchoring(spins, sides, unmatched, anchors.warnings + absent_anchors(unmatched))
+    return Anchoring(spins, sides, unmatched, anchors.warnings + _absent(unmatched))
 
 
-def absent_anchors(unmatched: list[str]) -> list[str]:
+def _absent(unmatched: list[str]) -> list[str]:
     """A warning that lists the anchors who match nobody, if there are any."""
     return [f"Anchors that match nobody: {listing(unmatched, 50)}."] * bool(unmatched)
 
@@ -91,18 +90,18 @@ def match_labels(
 def match_panel_anchors(
     table: StanceTable,
     accounts: Accounts,
-    sides: tuple[str, str] | None,
+    sides: Sides | None,
     max_bad: float,
     warnings: list[str],
 ) -> np.ndarray:
     """Anchors' stances are ±1, or the panel's own two values."""
     stances = read_stances(table, "anchors", max_bad)
-    pairs = [pair for pair in (sides, ("-1", "1")) if pair and set(stances.words) <= set(pair)]
+    pairs = [pair for pair in (sides, Sides("-1", "1")) if pair and set(stances.words) <= set(pair)]
     if not pairs:
         raise SwaysimError(
             f"The stances in {stances.faults.name} must be {listing(sides or ('-1', '1'))}, as the "
             f"panel's sides are, not {listing(dict.fromkeys(stances.words))}."
         )
     spins, unmatched = stances.spins(accounts, pairs[0])
-    warnings += stances.warnings + absent_anchors(unmatched)
+    warnings += stances.warnings + _absent(unmatched)
     return spins

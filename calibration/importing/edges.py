@@ -11,12 +11,14 @@ from swaysim.calibration.importing.grid import Grid
 from swaysim.calibration.importing.waves import spell_out_waves
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.clock import Clock
+from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.faults import listing
 from swaysim.calibration.reading.ids import read_ids, sort_ids, used_rows
 from swaysim.calibration.reading.numbers import read_weights
+from swaysim.calibration.reading.sources import Table, read_table
 from swaysim.calibration.reading.times import spell
 
-NO_TIES = np.empty((2, 0), np.int32), np.empty(0), None
+_FIRST_YEAR = 1000  # smaller times look just like weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,19 +28,33 @@ class Ties:
     Attributes:
         ids: The users of the panel and of the ties together.
         panel_rows: Where each of the panel's users is among `ids`.
-        rows: The pairs (2 × ties), their weights, and their steps if they have times.
+        pairs: Sources and targets, 2 × ties.
+        weight: Each tie's weight.
+        step: Each tie's step, or None if ties hold at every step.
         warnings: What was left out, or looks wrong.
     """
 
     ids: pa.Array
     panel_rows: np.ndarray
-    rows: tuple[np.ndarray, np.ndarray, np.ndarray | None]
+    pairs: np.ndarray
+    weight: np.ndarray
+    step: np.ndarray | None
     warnings: list[str]
 
+    @classmethod
+    def none(cls, users: pa.Array) -> "Ties":
+        """No ties among a panel's users."""
+        return cls(users, np.arange(len(users)), np.empty((2, 0), np.int32), np.empty(0), None, [])
 
-def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: float) -> Ties:
+
+def read_ties(
+    table: Table, layout: Layout, clock: Clock, grid: Grid, users: pa.Array, max_bad: float
+) -> Ties:
     """Read ties for a panel with this grid and these users."""
+    block = read_table(table, layout)
     usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
+    if "time" not in layout.chosen and not clock.dated and grid.first < _FIRST_YEAR:
+        _refuse_third_column(block)
     ids, pairs = read_ids(block, ["source", "target"], usable)
     weight = read_weights(block, usable) if "weight" in block.columns else np.ones(len(usable))
     times = clock.read_whole(spell_out_waves(block), usable) if "time" in block.columns else None
@@ -57,6 +73,8 @@ def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: 
             warnings.append(f"{text} They were left out.")
         usable &= ~outside
         step = step[usable]
+    if not usable.any():
+        warnings.append(f"{file} has no ties.")
     pairs = pairs.compress(usable, axis=1)
     tied, renumbered = used_rows(len(ids), pairs)
     ids, pairs = ids.filter(tied), renumbered[pairs]
@@ -76,7 +94,16 @@ def read_ties(block: Block, clock: Clock, grid: Grid, users: pa.Array, max_bad: 
         warnings.append(f"Users in {file} who have no row in the panel: {listing(strangers)}.")
     everyone, rows = sort_ids(pa.concat_arrays([users, ids]))
     panel_rows, own_rows = np.split(rows, [len(users)])
-    return Ties(everyone, panel_rows, (own_rows[pairs], weight[usable], step), warnings)
+    return Ties(everyone, panel_rows, own_rows[pairs], weight[usable], step, warnings)
+
+
+def _refuse_third_column(block: Block) -> None:
+    """SNAP writes `source target time`, and NetworkX `source target weight`."""
+    if not block.headings and block.columns.keys() == {"source", "target", "time"}:
+        raise SwaysimError(
+            f"{block.faults.name} has no header with the usual names, so its third column could "
+            "hold steps or weights. Add --edge-time 3 or --weight 3."
+        )
 
 
 def _repeats(pairs: np.ndarray, users: int) -> bool:

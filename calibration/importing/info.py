@@ -83,10 +83,12 @@ def info(dataset: Dataset | Location) -> Info:
     files = settings.get("files", [])
     named = f" ({', '.join(files) if len(files) <= 3 else f'{len(files)} files'})" * bool(files)
     first, last = steps["start"][[0, -1]]
+    length = (
+        f"{dataset.n_steps:,} steps from {first} to {last}" if dataset.n_steps > 1 else "1 step"
+    )
     facts = {
         "Synthetic dataset" if dataset.synthetic else "Dataset": (
-            f"{dataset.n_users:,} users, {dataset.n_steps:,} step{'s' * (dataset.n_steps > 1)} "
-            f"from {first} to {last}, made from {origin}{named}"
+            f"{dataset.n_users:,} users, {length}, made from {origin}{named}"
         ),
         "Columns": ", ".join(
             f"{role} {name!r}" for role, name in sorted(settings.get("columns", {}).items())

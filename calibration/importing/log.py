@@ -110,7 +110,7 @@ def import_log(
         "min_weight": min_weight,
         "min_windows": min_windows,
         "directed": bool(directed),
-        "positive": sides[1],
+        "positive": sides.positive,
         "anchors": name_of(anchors),
         "labels": None if labels is None else name_of(labels),
     }

@@ -10,7 +10,7 @@ from swaysim.abm.limits import MAX_OPINION
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.faults import listing, quote
 from swaysim.calibration.reading.numbers import read_numbers
-from swaysim.calibration.reading.stances import order_sides, read_words, stance_word
+from swaysim.calibration.reading.stances import Sides, order_sides, read_words, stance_word
 
 # What surveys write for "don't know" or "refused", with either sign. So is any small negative.
 _CODES = (8, 9, 66, 77, 88, 97, 98, 99, 777, 888, 997, 998, 999, 9998, 9999)
@@ -22,7 +22,7 @@ class Opinions:
     """Each row's x, NaN where it is unknown, and the two values that became -1 and +1, if any."""
 
     x: np.ndarray
-    sides: tuple[str, str] | None = None
+    sides: Sides | None = None
 
 
 def read_opinion_column(
@@ -48,7 +48,7 @@ def _from_numbers(
     low, high = seen.min(), seen.max()
     if neutral is None and low < high and np.all((seen == low) | (seen == high)):
         sides = order_sides([stance_word(low), stance_word(high)], positive)
-        sign = 1 if sides[1] == stance_word(high) else -1
+        sign = 1 if sides.positive == stance_word(high) else -1
         return Opinions(np.where(np.isnan(x), np.nan, np.where(x == high, sign, -sign)), sides)
     if neutral is None or stance_word(neutral) != "0":
         _refuse_false_opinions(seen, file)
@@ -110,5 +110,6 @@ def _from_words(
         )
     sides = order_sides(values, positive)
     return Opinions(
-        np.select([words == sides[0], words == sides[1], middle], [-1, 1, 0], np.nan), sides
+        np.select([words == sides.negative, words == sides.positive, middle], [-1, 1, 0], np.nan),
+        sides,
     )

@@ -1,5 +1,6 @@
 """From opinions that were measured elsewhere, and their network, to a dataset."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.exchange import network_of
+from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, check_writable
 from swaysim.abm.limits import check_size
 from swaysim.calibration.importing.anchoring import match_panel_anchors
-from swaysim.calibration.importing.edges import NO_TIES, read_ties
+from swaysim.calibration.importing.edges import Ties, read_ties
 from swaysim.calibration.importing.grid import find_grid
 from swaysim.calibration.importing.opinions import read_opinion_column
 from swaysim.calibration.importing.waves import spell_out_waves
@@ -25,8 +27,6 @@ from swaysim.calibration.reading.ids import look_alikes, read_ids, used_rows
 from swaysim.calibration.reading.layouts import EDGES, PANEL
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of, read_table
 from swaysim.calibration.reading.stances import StanceTable
-
-_FIRST_YEAR = 1000  # smaller times look just like weights
 
 
 def import_panel(
@@ -73,8 +73,7 @@ def import_panel(
     if out is not None:
         check_writable(out, "dataset")
     block = spell_out_waves(read_table(panel, PANEL.choose(user=user, time=time, opinion=opinion)))
-    usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
-    clock = Clock(looks_dated(block), dates)
+    clock, usable = Clock(looks_dated(block), dates), np.ones(len(block.lines), dtype=bool)
     times = clock.read_whole(block, usable)
     ids, (users,) = read_ids(block, ["user"], usable)
     opinions = read_opinion_column(block, usable, neutral, positive)
@@ -82,25 +81,24 @@ def import_panel(
     far[usable] = strays(times[usable], clock.dated, reach=1).any(axis=0)
     block.reject(far, usable, "time", STRAY)
     warnings = block.faults.settle(usable.sum(), max_bad)
-    if np.isnan(opinions.x[usable]).all():
-        raise SwaysimError(f"{file} has no opinions.")
-    numbered = plain(block.headings.get("time")) == "step"
-    grid = find_grid(times[usable], clock.dated, numbered, file)
-    known = usable & ~np.isnan(opinions.x)
-
+    if not (known := usable & ~np.isnan(opinions.x)).any():
+        raise SwaysimError(f"{block.faults.name} has no opinions.")
+    time_name = plain(block.headings.get("time", "time"))
+    grid = find_grid(times[usable], clock.dated, time_name == "step", block.faults.name)
     listed, renumbered = used_rows(len(ids), users[usable])
     ids, users = ids.filter(listed), renumbered[users[known]]
     warnings += look_alikes(ids)
-    ties = None
+
+    ties = Ties.none(ids)
     if edges is not None:
         layout = EDGES.choose(source=source, target=target, time=edge_time, weight=weight)
-        alike = f"{plain(block.headings.get('time', 'time'))} {EDGES.names['time']}"
-        table = read_table(edges, replace(layout, names={**EDGES.names, "time": alike}))
-        if edge_time is None and not clock.dated and grid.first < _FIRST_YEAR:
-            _refuse_third_column(table)
-        ties = read_ties(table, Clock(clock.dated, dates or clock.settled), grid, ids, max_bad)
-        warnings += ties.warnings
-        ids, users = ties.ids, ties.panel_rows[users]
+        layout = replace(
+            layout, names={**EDGES.names, "time": f"{time_name} {EDGES.names['time']}"}
+        )
+        ties = read_ties(
+            edges, layout, Clock(clock.dated, dates or clock.settled), grid, ids, max_bad
+        )
+    ids, users = ties.ids, ties.panel_rows[users]
     check_size(len(ids), grid.steps)
 
     x = np.full((grid.steps, len(ids)), np.nan)
@@ -110,15 +108,7 @@ def import_panel(
         _refuse_conflict(block.keep(known), differs.argmax(), steps * len(ids) + users)
     repeated = len(values) - int(np.count_nonzero(~np.isnan(x)))
     timeline = grid.timeline()
-    if len(empty := np.flatnonzero(np.isnan(x).all(axis=1))):
-        periods = listing(map(timeline.label, empty.tolist()))
-        warnings.append(f"No opinions for {periods}. No transition crosses an empty step.")
-    if not values.min() < 0 < values.max():
-        warnings.append("No two opinions lie on opposite sides. Is --neutral the scale's middle?")
-    if grid.steps == 1:
-        warnings.append("There is one step only, so no rule can be fitted.")
-
-    pairs, weights, tie_steps = ties.rows if ties else NO_TIES
+    warnings += [*ties.warnings, *_doubts(x, timeline)]
     stances = np.zeros(len(ids), np.int8)
     if anchors is not None:
         stances = match_panel_anchors(anchors, Accounts(ids), opinions.sides, max_bad, warnings)
@@ -128,7 +118,7 @@ def import_panel(
             "files": [name_of(panel)],
             "edges": None if edges is None else name_of(edges),
             "columns": block.headings,
-            "static": ties is not None and tie_steps is None,
+            "static": edges is not None and ties.step is None,
             "neutral": None if neutral is None else str(neutral),
             "directed": bool(directed),
             "dates": dates,
@@ -137,11 +127,11 @@ def import_panel(
         "dropped": {"rows": {"unusable": block.faults.count, "repeated": repeated}},
     }
     if opinions.sides:
-        record["stances"] = dict(zip(("negative", "positive"), opinions.sides, strict=True))
+        record["stances"] = opinions.sides._asdict()
     dataset = Dataset(
         users=ids.to_numpy(zero_copy_only=False),
         x=x,
-        network=network_of(len(ids), grid.steps, pairs, weights, tie_steps, directed),
+        network=network_of(len(ids), grid.steps, ties.pairs, ties.weight, ties.step, directed),
         timeline=timeline,
         anchors=stances,
         directed=bool(directed),
@@ -175,13 +165,14 @@ def from_frames(
     return import_panel(opinions, edges, anchors=anchors, directed=bool(directed), neutral=0)
 
 
-def _refuse_third_column(ties: Block) -> None:
-    """SNAP writes `source target time`, and NetworkX `source target weight`."""
-    if not ties.headings and ties.columns.keys() == {"source", "target", "time"}:
-        raise SwaysimError(
-            f"{ties.faults.name} has no header with the usual names, so its third column could "
-            "hold steps or weights. Add --edge-time 3 or --weight 3."
-        )
+def _doubts(x: np.ndarray, timeline: Timeline) -> Iterator[str]:
+    if len(empty := np.flatnonzero(np.isnan(x).all(axis=1))):
+        periods = listing(map(timeline.label, empty.tolist()))
+        yield f"No opinions for {periods}. No transition crosses an empty step."
+    if not np.nanmin(x) < 0 < np.nanmax(x):
+        yield "No two opinions lie on opposite sides. Is --neutral the scale's middle?"
+    if len(x) == 1:
+        yield "There is one step only, so no rule can be fitted."
 
 
 def _refuse_conflict(block: Block, at: np.intp, cells: np.ndarray) -> NoReturn:

@@ -38,7 +38,8 @@ def _cell_text(cell: object) -> str | None:
 def as_text(cells: pa.Array) -> pa.Array:
     """Cells as text, empty where missing. A float too large to be exact is marked with `~`."""
     if not pa.types.is_floating(cells.type):
-        return cells.cast(pa.string()).fill_null("")
+        texts = cells if cells.type == pa.string() else cells.cast(pa.string())
+        return texts.fill_null("") if texts.null_count else texts
     values = cells.to_numpy(zero_copy_only=False)
     exact = (np.abs(values) < 2.0 ** (np.finfo(values.dtype).nmant + 1)) & (
         values == values.round()

@@ -54,7 +54,7 @@ class Clock:
             block.reject(matches(cells, _ROUNDED), usable, "time", reason)
         unread = ~np.isfinite(readings).any(axis=0)
         kind = f"a {self.dates or 'known'} date or a Unix time" if self.dated else "a plain number"
-        if unread.sum() > len(unread) / 2:
+        if np.count_nonzero(unread) > len(unread) / 2:
             block.faults.hint = self.hint
         block.reject(unread, usable, "time", f"the time {{}} is not {kind}")
         if len(readings) == 2:
@@ -105,10 +105,9 @@ class Clock:
 
     def _bound(self, when: object, flag: str) -> float:
         if not self.dated:
-            try:
-                return float(str(when))
-            except ValueError:
-                raise SwaysimError(f"{flag} must be a plain number, not '{when}'.") from None
+            if not np.isfinite(number := plain_numbers(pa.array([str(when)]))[0]):
+                raise SwaysimError(f"{flag} must be a plain number, not '{when}'.")
+            return float(number)
         readings = self._moments(pa.array([str(when)]))[:, 0]
         readings = readings[np.isfinite(readings)]
         # `2020-03` would be read as its first day, which is not what `--until` would mean by it.

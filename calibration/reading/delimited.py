@@ -14,7 +14,7 @@ import pyarrow.csv
 
 from swaysim.abm.files.tables import ESCAPED
 from swaysim.calibration.reading.blocks import Block
-from swaysim.calibration.reading.cells import to_arrow
+from swaysim.calibration.reading.cells import matches, to_arrow
 from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.header import Shape, is_comment
 from swaysim.calibration.reading.text import Chunk, has_open_quote
@@ -38,42 +38,57 @@ def _unescape(cells: pa.Array) -> pa.Array:
 
 
 def _regular(chunk: Chunk, shape: Shape) -> Rows | None:
-    """The rows, or None if Arrow might read them wrongly."""
-    data = chunk.data
-    if has_open_quote(data) or (b'"' in data and f'{shape.delimiter} "'.encode() in data):
-        return None
-    if shape.width == 1 or (shape.delimiter == " " and any(mark in data for mark in b"#%`\t")):
+    """The rows as Arrow reads them, or None if it might read them wrongly."""
+    if not _looks_regular(chunk.data, shape):
         return None
     wanted = list(dict.fromkeys(map(str, shape.columns.values())))
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(chunk.data),
             pyarrow.csv.ReadOptions(
                 column_names=list(map(str, range(shape.width))),
                 use_threads=False,
-                block_size=len(data) + 1,
+                block_size=len(chunk.data) + 1,
             ),
             pyarrow.csv.ParseOptions(delimiter=shape.delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
-                include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+                check_utf8=False,
+                include_columns=wanted,
+                column_types=dict.fromkeys(wanted, pa.string()),
             ),
         )
     except pa.ArrowInvalid:
         return None
-    cells = {name: to_arrow(table[name]) for name in wanted}
+    columns = {role: to_arrow(table[str(at)]) for role, at in shape.columns.items()}
     lines = np.arange(chunk.first, chunk.first + chunk.count, dtype=np.uint32)
-    if len(table) != chunk.count:  # a line break inside quotes starts no row
-        text = np.frombuffer(data, np.uint8)
-        quotes, ends = np.flatnonzero(text == ord('"')), np.flatnonzero(text == ord("\n"))
-        lines = lines[np.append(True, np.searchsorted(quotes, ends[:-1]) % 2 == 0)]
-        broken = (pc.any(pc.match_substring(column, "\n")).as_py() for column in cells.values())
-        if len(lines) != len(table) or any(broken):
+    if len(table) != chunk.count:
+        lines = lines[_starts_a_row(chunk.data)]
+        if len(lines) != len(table) or any(
+            matches(cells, "\n").any() for cells in columns.values()
+        ):
             return None
     # Perhaps a blank row, or the header again where files were joined.
+    first = to_arrow(table.column(0))
     for sign in ("", *shape.header[int(wanted[0]) :][:1]):
-        if pc.any(pc.equal(cells[wanted[0]], sign)).as_py():
+        if pc.equal(first, pa.scalar(sign, pa.string())).true_count:
             return None
-    return {role: cells[str(at)] for role, at in shape.columns.items()}, lines
+    return columns, lines
+
+
+def _looks_regular(data: bytes, shape: Shape) -> bool:
+    if shape.width == 1 or has_open_quote(data):
+        return False
+    if shape.delimiter == " " and any(mark in data for mark in b"#%`\t"):
+        return False
+    padded_quote = f'{shape.delimiter} "'.encode()
+    return not all(part in data for part in (b'"', b" ", padded_quote))  # one byte is found sooner
+
+
+def _starts_a_row(data: bytes) -> np.ndarray:
+    """Whether each line does, which it does not if the line break before it lies inside quotes."""
+    text = np.frombuffer(data, np.uint8)
+    quotes, ends = np.flatnonzero(text == ord('"')), np.flatnonzero(text == ord("\n"))
+    return np.append(True, np.searchsorted(quotes, ends[:-1]) % 2 == 0)
 
 
 def _irregular(chunk: Chunk, shape: Shape, faults: Faults) -> Rows:

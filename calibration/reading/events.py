@@ -150,11 +150,9 @@ def read_events(
 def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[Block, Rows]:
     """A block's usable rows. What is left in the block is text, whose fingerprints are given."""
     block, part = _retweets(block, keep_types)
-    cells, skipped, usable = block.columns, block.skipped, np.ones(len(block.lines), dtype=bool)
+    cells, usable = block.columns, np.ones(len(block.lines), dtype=bool)
     if "weight" in cells:
         part["weight"] = read_weights(block, usable)
-        skipped += int(np.count_nonzero(usable & (part["weight"] == 0)))
-        usable &= part["weight"] != 0
     if {"day", "time"} <= cells.keys():
         block = _join_day(block)
     part |= clock.read(block, usable) if "time" in cells else {"time": np.zeros(len(usable))}
@@ -166,7 +164,7 @@ def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[B
     texts = {role: as_text(block.columns[role]) for role in cells if role.startswith(SIDES)}
     part |= {role: fingerprints(column) for role, column in texts.items()}
     part["line"] = block.lines
-    return replace(block, columns=texts, skipped=skipped), part
+    return replace(block, columns=texts), part
 
 
 def _retweets(block: Block, keep_types: Collection[str]) -> tuple[Block, Rows]:

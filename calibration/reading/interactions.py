@@ -13,15 +13,15 @@ from swaysim.calibration.reading.columns import plain
 
 KEPT, UNKNOWN, SKIPPED = 1, 0, -1
 _RETWEET = re.compile(r"rt|(retweet|repost|reblog|boost)(s|ed)?|(re)?share[sd]?")
-_OTHER = re.compile(r"mt|re|qt|(user|at|in)?(mention|repl[yi]|quot|like|follow|comment).*")
+_OTHER = re.compile(
+    r"mt|re|qt|(user|at|in)?(mention|reply|replie|quote)\w{0,12}|(like|follow|comment)(s|e?d)?"
+)
+# Unlike these, `RT` or `shared` alone could be anything.
+_TELLING = re.compile("retweet|repost|mention|repl|quote")
 
 
 def _meaning(word: str) -> int:
     return KEPT if _RETWEET.fullmatch(word) else SKIPPED if _OTHER.fullmatch(word) else UNKNOWN
-
-
-def _is_type(text: str) -> bool:
-    return _meaning(plain(text)) != UNKNOWN
 
 
 def read_types(cells: pa.Array, keep: Collection[str]) -> np.ndarray:
@@ -44,10 +44,12 @@ def unknown_beside_retweets(types: np.ndarray, files: np.ndarray) -> np.ndarray:
 
 def find_type_column(rows: Sequence[Sequence[object]], taken: dict[str, int]) -> dict[str, int]:
     """The role `type` for a spare column that mostly holds types, whatever it is called."""
-    for at, cells in enumerate(zip_longest(*rows, fillvalue="")):
-        if at not in taken.values():
-            words = Counter(cell for cell in cells if isinstance(cell, str) and len(cell) < 20)
-            known = (count for word, count in words.most_common(9) if _is_type(word))
-            if sum(known) > len(cells) / 2:
-                return {"type": at}
+    for at, cells in enumerate(zip_longest(*rows)):
+        if at in taken.values():
+            continue
+        texts = Counter(cell for cell in cells if isinstance(cell, str) and len(cell) < 30)
+        types = [text for text, _ in texts.most_common(9) if _meaning(plain(text)) != UNKNOWN]
+        telling = len(types) > 1 or any(_TELLING.search(plain(text)) for text in types)
+        if telling and sum(texts[text] for text in types) > len(cells) / 2:
+            return {"type": at}
     return {}

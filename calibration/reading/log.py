@@ -151,7 +151,10 @@ def read_log(
     )
     rows, warnings = events.rows, []
     good = np.diff(np.searchsorted(rows["file"], np.arange(len(tables) + 1))) + events.others
-    dropped = {"not retweets": int(events.others.sum())} | _drop_outside(events, span, clock.dated)
+    dropped = {"not retweets": int(events.others.sum())}
+    if "weight" in rows:
+        dropped["of weight 0"] = events.drop(rows["weight"] == 0)
+    dropped |= _drop_outside(events, span, clock.dated)
     good -= _drop_strays(events, span, clock.dated)
     for faults, count in zip(events.files, good, strict=True):
         warnings += faults.settle(count, max_bad)

@@ -32,7 +32,11 @@ Out = TypeVar("Out")
 Jobs = Iterator[Callable[[], Block]]
 
 BLOCK_ROWS = 1 << 17
-_PARQUET = {".parquet", ".pq"}
+_PARQUET, _JSON = {".parquet", ".pq"}, {".json", ".jsonl", ".ndjson"}
+
+
+def _suffixes(file: Location) -> set[str]:
+    return {suffix.lower() for suffix in Path(file).suffixes}
 
 
 def faults_of(table: Table, what: str) -> Faults:
@@ -43,7 +47,7 @@ def faults_of(table: Table, what: str) -> Faults:
         raise SwaysimError(
             f"The {what} must be a path or a pandas DataFrame, not {name_of(table)}."
         )
-    return Faults(f"'{table}'", "row" if _PARQUET & {*Path(table).suffixes} else "line")
+    return Faults(f"'{table}'", "row" if _PARQUET & _suffixes(table) else "line")
 
 
 def name_of(table: object) -> str:
@@ -118,7 +122,7 @@ def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
             f"{faults.name} is not UTF-8 text. Save a workbook or UTF-16 text as 'CSV UTF-8'. "
             "Unpack a zip file, and end a Parquet file's name in .parquet."
         )
-    if {".json", ".jsonl", ".ndjson"} & {*file.suffixes} or head.data.startswith(b'{"'):
+    if _JSON & _suffixes(file) or head.data.startswith(b'{"'):
         parse = json_parser(head, layout, faults)
     else:
         shape = find_shape(head, layout, faults.name)

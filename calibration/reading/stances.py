@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -46,8 +46,15 @@ def read_words(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.array(words, dtype=object)[codes], np.array(known, dtype=bool)[codes]
 
 
-def order_sides(words: Iterable[str], positive: object = None) -> tuple[str, str]:
-    """The negative and the positive of two stances."""
+class Sides(NamedTuple):
+    """The two stances, as `stance_word` spells them."""
+
+    negative: str
+    positive: str
+
+
+def order_sides(words: Iterable[str], positive: object = None) -> Sides:
+    """Two stances in order: `positive` is the larger number or the later word, unless given."""
     sides = sorted(words)
     try:
         sides.sort(key=float)
@@ -57,7 +64,7 @@ def order_sides(words: Iterable[str], positive: object = None) -> tuple[str, str
         if stance_word(positive) not in sides:
             raise SwaysimError(f"--positive '{positive}' is no stance. {suggest(positive, sides)}")
         sides.sort(key=stance_word(positive).__eq__)
-    return sides[0], sides[1]
+    return Sides(*sides)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +85,7 @@ class Stances:
     faults: Faults
     warnings: list[str]
 
-    def sides(self, positive: object = None) -> tuple[str, str]:
+    def sides(self, positive: object = None) -> Sides:
         """The negative and the positive stance. There must be exactly two."""
         counts = Counter(self.words).most_common()
         if len(counts) < 2:
@@ -93,10 +100,10 @@ class Stances:
             )
         return order_sides((word for word, _ in counts), positive)
 
-    def spins(self, accounts: Accounts, sides: tuple[str, str]) -> tuple[np.ndarray, list[str]]:
+    def spins(self, accounts: Accounts, sides: Sides) -> tuple[np.ndarray, list[str]]:
         """±1 or 0 for each account, and the names that match nobody."""
         rows = accounts.find(self.users)
-        signs = (self.words == sides[1]).astype(np.int8) - (self.words == sides[0])
+        signs = (self.words == sides.positive).astype(np.int8) - (self.words == sides.negative)
         spins, found = np.zeros(len(accounts.ids), np.int8), (rows >= 0) & (signs != 0)
         spins[rows[found]] = signs[found]
         for at in np.flatnonzero(found & (spins[rows] != signs))[:1]:

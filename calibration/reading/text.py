@@ -10,7 +10,7 @@ from xopen import xopen
 
 from swaysim.abm.errors import SwaysimError
 
-CHUNK_SIZE = 1 << 20  # characters
+CHUNK_SIZE = 1 << 21  # characters
 _LONGEST_CELL = 500  # lines. The limit is for a quote that never closes.
 
 

@@ -34,7 +34,7 @@ def read_moments(cells: pa.Array) -> np.ndarray:
     """Moments, 1 × rows. With dates such as 01/02/2020, 2 × rows: day first, and month first."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return _microseconds(cells)[None]
-    if cells.type == pa.string():
+    if cells.type == pa.string() and "-" in str(cells[:1].to_pylist()):  # perhaps all ISO
         for zone in ("UTC", None):
             with suppress(pa.ArrowInvalid):
                 cells[:20].cast(pa.timestamp("us", zone))  # a cast that fails is slow

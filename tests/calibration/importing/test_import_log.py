@@ -229,6 +229,24 @@ def test_the_command_refuses_in_one_message(tmp_path, cli):
         assert message in output
 
 
+def test_a_hub_keeps_every_tie():
+    fans = np.arange(2, 30_000)
+    log = pd.DataFrame({"source": fans, "target": np.where(fans < 50, 1, 0), "time": 0})
+    dataset = import_log(log, {0: "left", 1: "right"}, **LOOSE)
+    assert np.diff(dataset.network[0].indptr)[:2].tolist() == [29_950, 48]
+    assert np.array_equal(dataset.spins[0, 2:], np.where(fans < 50, 1, -1))
+
+
+def test_a_summary_prints_without_pandas_scipy_or_numba(tmp_path, log):
+    import_log(log, ANCHORS, tmp_path / "out", **LOOSE)
+    code = (
+        "import sys; from swaysim.data import info; print(info(sys.argv[1]));"
+        "sys.exit(bool({'pandas', 'scipy', 'numba'} & sys.modules.keys()))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "out"], text=True)
+    assert printed.splitlines()[-1].split()[:7] == ["2", "2", "6", "4", "2", "+0.000", "0.0%"]
+
+
 def test_importing_the_public_module_is_light():
     code = "import sys, swaysim.data; sys.exit(bool({'numpy', 'pandas'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -102,6 +102,10 @@ def test_edges_follow_the_labels_of_the_waves():
     assert [dataset.network[step].nnz for step in range(3)] == [0, 2, 0]
 
 
+def test_edges_without_rows_are_pointed_out():
+    assert "has no ties" in import_panel(panel(), edges(("a", "b"))[:0]).warnings[0]
+
+
 def test_repeated_rows_count_once_and_a_stray_year_is_left_out():
     rows = pd.concat([panel(times=[2001, 2002, 2003])] * 2 + [panel([1], [2099])])
     dataset = import_panel(rows)
@@ -151,6 +155,7 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel(times=["2020-01-01", "2020-01-02 10:17", "2020-03-01"]), {}, "no regular grid"),
         (panel(times=[0, 1, 1e300]), {}, "no regular grid"),
         (panel(times=["first", "second", "third"]), {}, "not a plain number"),
+        (panel([1, -1] * 5001), {}, "10,002 steps is past the limit"),
         (panel(times=["pre1", "pre2", "post1"]), {}, "no clear order"),
         (panel(times=["Jan-20", "Jan-21", "Jan-22"]), {}, "do not tell their year"),
         (panel(times=["Jan-60", "Jul-65", "Jan-70"]), {}, "do not tell their year"),

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from xopen import xopen
 
 from swaysim import SwaysimError
 from swaysim.calibration.reading import sources
@@ -74,13 +75,24 @@ def test_every_way_of_saving_gives_the_same_rows(tmp_path, kind):
 def test_compressed_files_parquet_and_frames(tmp_path):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     (tmp_path / "a.csv.bz2").write_bytes(bz2.compress(CLEAN.encode()))
+    with xopen(tmp_path / "a.csv.zst", "w", threads=0) as stream:
+        stream.write(CLEAN)
     frame = pd.DataFrame(ROWS, columns=["source", "target", "time"])
     dated = frame.assign(time=pd.to_datetime(frame["time"], unit="s", utc=True))
-    dated.to_parquet(tmp_path / "a.parquet")
+    dated.to_parquet(tmp_path / "A.PARQUET")
     frame.to_json(tmp_path / "a.jsonl.gz", orient="records", lines=True)
     local = dated.assign(time=dated["time"].dt.tz_convert("Asia/Kolkata")).set_index("time")
     for table in (*tmp_path.iterdir(), frame, frame.astype("category"), local, pd.DataFrame(ROWS)):
         assert rows_of(read_log(table)) == ROWS
+
+
+@pytest.mark.parametrize("order", ["%d/%m/%Y", "%m/%d/%Y"])
+def test_a_late_block_settles_the_dates_of_an_early_one(monkeypatch, order):
+    monkeypatch.setattr(sources, "BLOCK_ROWS", 2)
+    days = pd.date_range("2020-03-01", periods=14)
+    texts = [*days[:4].astype(str), *days[4:].strftime(order)]
+    log = read_log(pd.DataFrame({"source": "a", "target": "b", "time": texts}))
+    assert (log.time / 1e6).tolist() == [day.timestamp() for day in days]
 
 
 def test_columns_by_name_or_position(tmp_path):
@@ -145,6 +157,11 @@ def test_a_bad_row_costs_one_row_and_names_its_line(tmp_path, monkeypatch, bad, 
     assert (len(log), len(log.users), log.dropped) == (100, 101, {"unusable": 1})
     assert "line 122: " in log.warnings[0]
     assert BAD_ROWS[bad] in log.warnings[0]
+
+
+def test_rows_of_weight_0_are_counted_as_such():
+    log = read_log(pd.DataFrame({"source": [*"ab"], "target": "c", "time": T, "weight": [0, 2]}))
+    assert (list(log.users), log.dropped) == (["b", "c"], {"of weight 0": 1})
 
 
 def test_more_than_a_small_share_is_an_error():

@@ -87,6 +87,7 @@ def test_from_and_until_keep_both_days():
     assert len(log_at(times, until="2020-01-02T00:00")) == 3
     assert log_at(range(10), since=2, until="4", times="numbers").time.tolist() == [2, 3, 4]
     for options, message in (
+        ({"since": "nan", "times": "numbers"}, "a plain number, not 'nan'"),
         ({"since": "2021-01-01"}, "runs from 2020-01-01"),
         ({"since": "2020-01-05", "until": "2020-01-02"}, "comes before"),
         ({"since": "01/02/2020"}, "such as 2020-03-31"),

@@ -38,6 +38,11 @@ def test_only_retweets_count(tmp_path, name, types, expected):
         assert log.dropped.get("not retweets", 0) == len(types) - len(expected)
 
 
+@pytest.mark.parametrize("cells", [["RT", "RT", "BBC"], ["likely", "likely", "no"], [1, 2, 1]])
+def test_a_column_about_something_else_drops_nothing(cells):
+    assert kept(read_log(typed(cells, "note"))) == [0, 1, 2]
+
+
 def test_a_post_without_a_target_is_no_fault():
     table = typed(["retweet", "tweet", "tweet"]).assign(target=["b0", None, None])
     assert read_log(table).dropped == {"not retweets": 2}
