@@ -25,9 +25,9 @@ from swaysim.calibration.analyses.ising import (
 from swaysim.calibration.checks.run import run_checks
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import Fit, fit_rules
-from swaysim.calibration.fits.fitting import one_blas_thread
 from swaysim.calibration.fits.moves import check_width
 from swaysim.calibration.fits.results import Unsupported
+from swaysim.calibration.fits.threads import threads_for
 
 Tables = dict[str, pd.DataFrame]
 
@@ -138,8 +138,8 @@ def calibrate_dataset(
     """A fit that also holds the checks, the tables of all analyses, and the findings."""
     options = options or Options()
     options.check(dataset)
-    fit = fit_rules(dataset, models, options.bin_width)
-    with one_blas_thread():
+    with threads_for(dataset):
+        fit = fit_rules(dataset, models, options.bin_width)
         checks = run_checks(dataset, fit, options.forecasts, options.independent, options.seed)
         tables, left_out = _analyse(dataset, fit, options)
     fit = replace(

@@ -16,7 +16,6 @@ from swaysim.calibration.analyses.dmodd.fixed_points import fixed_points
 from swaysim.calibration.analyses.findings import SOLID_FLIPS, data_notices
 from swaysim.calibration.analyses.ising.losses import model_comparison, ranking
 from swaysim.calibration.fits.fit import fit_rules
-from swaysim.calibration.fits.fitting import one_blas_thread
 from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import transitions
 from swaysim.calibration.fits.uncertainty import Z
@@ -125,7 +124,7 @@ def check_robustness(
         log = read_log(log, times=times.pop(), **reading)
 
     rows, curves, notices = [], [], []
-    with one_blas_thread(), progress("Settings", len(grid), "setting") as bar:
+    with progress("Settings", len(grid), "setting") as bar:
         for window, step, weight in grid:
             setting = {"window": length_text(window), "step": length_text(step)}
             setting["min_weight"] = str(weight)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from swaysim.abm.engine.words import ALL, MAX_LANES, to_mask
 from swaysim.abm.engine.world import World
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
+from swaysim.abm.threads import thread_map
 from swaysim.calibration.checks.lags import disagreements, free_spins
 from swaysim.calibration.checks.past import History
 from swaysim.calibration.fits.arguments import check_whole
@@ -18,7 +21,6 @@ from swaysim.calibration.fits.fit import fit_rules
 from swaysim.calibration.fits.results import Unsupported
 
 HORIZONS = (1, 4, 12)
-MEMORY = 13  # steps that a forecast is fitted to: enough to have seen a lag of 12
 NOBODY, MAJORITY = "nobody changes", "majority"
 
 
@@ -118,36 +120,33 @@ def _majority(past: Dataset, step: int) -> np.ndarray:
     return np.where((u * spins < 0) & (past.anchors == 0), -spins, spins)
 
 
+def _simulated(
+    name: str, world: World, users: np.ndarray, cells: np.ndarray, horizons: Sequence[int]
+) -> Iterator[Prediction]:
+    for horizon in horizons:
+        while world.step < world.start + horizon:
+            world.advance()
+        up = world.up[users]
+        yield Prediction(name, horizon, _probability(up, cells), up)
+
+
 def predict(
-    history: History, origin: int, horizons: Sequence[int], models: Iterable[str] | None, seed: int
-) -> tuple[np.ndarray, list[Prediction]]:
-    """The rows of the users who have an opinion at the origin, and the predictions for them.
+    past: Dataset, horizons: Sequence[int], models: Iterable[str] | None, seed: int
+) -> list[Prediction]:
+    """Predictions from a dataset's last step, for the users who have an opinion there."""
+    fit, origin = fit_rules(past, models), past.n_steps - 1
+    users, majority = past.active(origin), thread_map(partial(_majority, past), range(origin + 1))
+    cells = _cells(past, users)
 
-    The history must have loaded the `remembered` steps.
-    """
-    if not history.spins(origin).any():
-        raise Unsupported(f"Nobody has an opinion at step {origin}.")
-    past, rows = history.recent(remembered(origin))
-    fit, users = fit_rules(past, models), np.flatnonzero(past.spins[-1])
-    majority = np.array([_majority(past, step) for step in range(past.n_steps)])
-    predictions = [
+    def by_rule(name: str) -> list[Prediction]:
+        world = World(past, fit.rule(name, pooled=True), seed, MAX_LANES, start=origin)
+        return list(_simulated(name, world, users, cells, horizons))
+
+    return [
         *_baseline(NOBODY, past.spins, past, users, horizons),
-        *_baseline(MAJORITY, majority, past, users, horizons),
+        *_baseline(MAJORITY, np.array(list(majority)), past, users, horizons),
+        *chain(*thread_map(by_rule, fit.models)),
     ]
-    cells, start = _cells(past, users), past.n_steps - 1
-    for name in fit.models:
-        world = World(past, fit.rule(name, pooled=True), seed, MAX_LANES, start=start)
-        for horizon in horizons:
-            while world.step < start + horizon:
-                world.advance()
-            up = world.up[users]
-            predictions.append(Prediction(name, horizon, _probability(up, cells), up))
-    return rows[users], predictions
-
-
-def remembered(origin: int) -> range:
-    """The steps that a forecast from this origin is fitted to."""
-    return range(max(origin + 1 - MEMORY, 0), origin + 1)
 
 
 def check_horizons(horizons: Iterable[int]) -> list[int]:
@@ -179,7 +178,5 @@ def forecast(
     if dataset.n_steps < 2:
         raise Unsupported("A forecast needs two steps, and there is one.")
     check_whole("origin", origin, 1, dataset.n_steps - 1)
-    history = History(dataset)
-    history.load(remembered(origin))
-    rows, predictions = predict(history, origin, steps, models, seed)
-    return Forecast(history.users[rows], predictions)
+    past, _ = History(dataset).known_at(origin)
+    return Forecast(past.users[past.spins[-1] != 0], predict(past, steps, models, seed))

@@ -11,8 +11,11 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.network import Network
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.threads import thread_map
+from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.importing.threshold import one_way, tie_graph
 from swaysim.calibration.opinions.propagation import propagate
+
+MEMORY = 13  # steps that a forecast is fitted to: enough to have seen a lag of 12
 
 Reading = tuple[np.ndarray, csr_array]  # one step's x and graph
 
@@ -25,8 +28,7 @@ def is_filtered(dataset: Dataset) -> bool:
 class History:
     """A dataset's steps, each without knowledge of later ones.
 
-    A filtered log is read again with every account, by `propagation`. Only the steps that were
-    last asked for are kept, which bounds memory.
+    A filtered log is read again with every account, by `propagation`.
 
     Attributes:
         users: The ids of all accounts.
@@ -57,21 +59,27 @@ class History:
         x = propagate(graph, self.anchors)
         return x, one_way(counts, graph) if self._dataset.directed else graph
 
-    def load(self, steps: Sequence[int]) -> None:
-        """Make these steps ready for `spins` and `recent`, and forget the others."""
-        self._kept = {step: self._kept[step] for step in steps if step in self._kept}
+    def _readings(self, steps: Sequence[int]) -> list[Reading]:
         missing = [step for step in steps if step not in self._kept]
         self._kept.update(zip(missing, thread_map(self._read, missing), strict=True))
+        return [self._kept[step] for step in steps]
 
-    def spins(self, step: int) -> np.ndarray:
-        """Every account's spin, and 0 for no opinion."""
-        return np.sign(np.nan_to_num(self._kept[step][0])).astype(np.int8)
+    def forget(self, before: int) -> None:
+        """Free the memory of earlier steps."""
+        self._kept = {step: kept for step, kept in self._kept.items() if step >= before}
 
-    def recent(self, steps: range) -> tuple[Dataset, np.ndarray]:
-        """These steps alone, and the rows of the accounts that are in them."""
-        opinions, graphs = zip(*(self._kept[step] for step in steps), strict=True)
+    def spins(self, steps: Sequence[int], rows: np.ndarray) -> np.ndarray:
+        """Steps × these accounts, with 0 for no opinion."""
+        return np.sign(np.nan_to_num([x[rows] for x, _ in self._readings(steps)])).astype(np.int8)
+
+    def known_at(self, origin: int) -> tuple[Dataset, np.ndarray]:
+        """The `MEMORY` steps up to an origin alone, and the rows of the accounts in them."""
+        steps, times = range(max(origin + 1 - MEMORY, 0), origin + 1), self._dataset.timeline
+        opinions, graphs = zip(*self._readings(steps), strict=True)
+        if not np.nan_to_num(opinions[-1]).any():
+            raise Unsupported(f"Nobody has an opinion at step {origin}.")
         absent = np.all([np.isnan(x) for x in opinions], axis=0)
-        rows, times = self._by_id[~absent[self._by_id]], self._dataset.timeline
+        rows = self._by_id[~absent[self._by_id]]
         past = Dataset(
             self.users[rows],
             np.array([x[rows] for x in opinions]),

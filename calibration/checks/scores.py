@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,17 +11,16 @@ import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.progress import progress
+from swaysim.abm.threads import thread_map
 from swaysim.calibration.checks.forecast import (
     HORIZONS,
     MAJORITY,
-    MEMORY,
     NOBODY,
     Prediction,
     check_horizons,
     predict,
-    remembered,
 )
-from swaysim.calibration.checks.past import History
+from swaysim.calibration.checks.past import MEMORY, History
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.logistic import flip_chance
 from swaysim.calibration.fits.results import Unsupported
@@ -28,6 +29,8 @@ ORIGINS, FEW_ORIGINS = 4, 2
 LARGE = 15_000  # opinions a step from which the default is few origins
 BINS = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 0.5, 0.7])  # edges of the chance of a change
 KEYS = ["model", "horizon"]
+
+Scored = tuple[dict[str, Any], list[dict[str, Any]]]  # a prediction's scores, and its sums by bin
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +51,14 @@ class ForecastScores:
 
 
 def _score(
-    prediction: Prediction, now: np.ndarray, later: np.ndarray, free: np.ndarray
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """One prediction's scores, and its sums by bin."""
-    key = {"model": prediction.model, "horizon": prediction.horizon}
+    origin: int,
+    now: np.ndarray,
+    outcomes: dict[int, np.ndarray],
+    free: np.ndarray,
+    prediction: Prediction,
+) -> Scored:
+    key = {"origin": origin, "model": prediction.model, "horizon": prediction.horizon}
+    later = outcomes[prediction.horizon]
     stayed = later != 0
     change = flip_chance(now, prediction.probability)[stayed & free]
     changed = (now != later)[stayed & free]
@@ -136,24 +143,27 @@ def score_forecasts(
     horizons = check_horizons(horizons)
     starts, history = _origins(dataset, horizons, origins), History(dataset)
     models = models if models is None or isinstance(models, str) else list(models)
-    rows, bins, reason = [], [], "Nobody who has an opinion at an origin has one later."
+
+    def score(origin: int, next_origin: int) -> list[Scored]:
+        ahead = [horizon for horizon in horizons if origin + horizon < dataset.n_steps]
+        past, rows = history.known_at(origin)
+        rows = rows[past.spins[-1] != 0]
+        now, *later = history.spins([origin + step for step in (0, *ahead)], rows)
+        outcomes, free = dict(zip(ahead, later, strict=True)), history.anchors[rows] == 0
+        history.forget(before=next_origin + 1 - MEMORY)
+        ahead = [horizon for horizon in ahead if outcomes[horizon][free].any()]
+        against = partial(_score, origin, now, outcomes, free)
+        return list(thread_map(against, predict(past, ahead, models, seed)))
+
+    scored, reason = [], "Nobody who has an opinion at an origin has one later."
     with progress("Forecasts", len(starts), "origin") as bar:
-        for origin in starts:
-            ahead = [horizon for horizon in horizons if origin + horizon < dataset.n_steps]
-            history.load([*remembered(origin), *(origin + horizon for horizon in ahead)])
+        for origin, next_origin in pairwise([*starts, dataset.n_steps + MEMORY]):
             try:
-                users, predictions = predict(history, origin, ahead, models, seed)
+                scored += score(origin, next_origin)
             except Unsupported as why:
                 reason = f"No forecast could be made. {why}"
-            else:
-                spins = {lag: history.spins(origin + lag)[users] for lag in (0, *ahead)}
-                free = history.anchors[users] == 0
-                for one in predictions:
-                    if spins[one.horizon][free].any():
-                        row, by_bin = _score(one, spins[0], spins[one.horizon], free)
-                        rows.append({"origin": origin} | row)
-                        bins += [{"origin": origin} | sums for sums in by_bin]
             bar.update()
-    if not rows:
+    if not scored:
         raise Unsupported(reason)
-    return _summary(_comparable(pd.DataFrame(rows)), pd.DataFrame(bins))
+    rows, bins = zip(*scored, strict=True)
+    return _summary(_comparable(pd.DataFrame(rows)), pd.DataFrame(chain(*bins)))

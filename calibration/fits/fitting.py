@@ -5,8 +5,6 @@ from functools import cache, partial
 from operator import call
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.registry import load_installed_plugins
@@ -16,6 +14,7 @@ from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits import langevin
 from swaysim.calibration.fits.heat_bath import fit_heat_bath
 from swaysim.calibration.fits.results import Unsupported
+from swaysim.calibration.fits.threads import threads_for
 from swaysim.calibration.fits.transitions import fitted_transitions
 
 _CONTINUOUS: dict[str, Callable[[langevin.BinnedMoves], Any]] = {
@@ -26,12 +25,7 @@ _CONTINUOUS: dict[str, Callable[[langevin.BinnedMoves], Any]] = {
 }
 
 
-def one_blas_thread() -> threadpool_limits:
-    """Within this, BLAS starts no threads. They would spin on short products, beside our own."""
-    return threadpool_limits(1, "blas")
-
-
-def attempt(work: Callable[[], Any]) -> Any:
+def _attempt(work: Callable[[], Any]) -> Any:
     """The result of some work, or the `Unsupported` that says why there is none."""
     try:
         return work()
@@ -57,10 +51,10 @@ def _can_fit(kind: RuleKind) -> bool:
 
 
 def _fit_continuous(dataset: Dataset, names: list[str], bin_width: float | None) -> dict[str, Any]:
-    binned = attempt(lambda: langevin.BinnedMoves(dataset, bin_width)) if names else None
+    binned = _attempt(lambda: langevin.BinnedMoves(dataset, bin_width)) if names else None
     if isinstance(binned, Unsupported):
         return dict.fromkeys(names, binned)
-    by_method = cache(lambda method: attempt(partial(method, binned)))
+    by_method = cache(lambda method: _attempt(partial(method, binned)))
     return {name: by_method(_CONTINUOUS[name]) for name in names}
 
 
@@ -72,12 +66,12 @@ def fit_models(
     rows = fitted_transitions(dataset)
 
     def spin_job(kind: HeatBathKind) -> dict[str, Any]:
-        return {kind.name: attempt(partial(fit_heat_bath, kind, rows))}
+        return {kind.name: _attempt(partial(fit_heat_bath, kind, rows))}
 
     continuous = [kind.name for kind in kinds if kind.name in _CONTINUOUS]
     jobs = [partial(_fit_continuous, dataset, continuous, bin_width)]
     jobs += [partial(spin_job, kind) for kind in kinds if isinstance(kind, HeatBathKind)]
-    with one_blas_thread():
+    with threads_for(dataset):
         done = {name: result for part in thread_map(call, jobs) for name, result in part.items()}
     results = {kind.name: done[kind.name] for kind in kinds}
     left_out = {name: str(why) for name, why in results.items() if isinstance(why, Unsupported)}

@@ -1,12 +1,13 @@
 """Fitting D-MODD: drift and diffusion, the coupled variant, and the empirical kernel."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.rules.langevin import Resampling
+from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits.moves import move_bins, moves, nearest_usable, pool_thin_bins
 from swaysim.calibration.fits.results import Moments, Unsupported
 from swaysim.calibration.fits.uncertainty import clustered_mean
@@ -71,17 +72,18 @@ def fit_drift_diffusion(binned: BinnedMoves) -> Moments:
     return binned.moments(binned.moves.after - binned.moves.x)
 
 
-def _neighbours_pull(dataset: Dataset, step: int, who: np.ndarray) -> np.ndarray:
+def _neighbours_pull(dataset: Dataset, step: int) -> np.ndarray:
     """The neighbours' weighted mean x less a user's own, or 0 for a user with no neighbours."""
     graph, x, sided = dataset.network[step], dataset.x[step], dataset.spins[step] != 0
+    who = np.flatnonzero(moves(dataset).known[step])
     k, total = (graph @ sided.astype(float))[who], (graph @ np.where(sided, x, 0))[who]
     return np.divide(total, k, out=x[who], where=k > 0) - x[who]
 
 
 def fit_coupled(binned: BinnedMoves) -> Moments:
     """Δx = A(x) + γ (neighbours' mean x − x) + noise, by least squares in A and γ together."""
-    known = enumerate(binned.moves.known)
-    pull = np.concatenate([_neighbours_pull(binned.dataset, *step) for step in known])
+    steps = range(binned.dataset.n_steps - 1)
+    pull = np.concatenate(list(thread_map(partial(_neighbours_pull, binned.dataset), steps)))
     change = binned.moves.after - binned.moves.x
     offset = binned.centred(binned.moves.x)
     spread = np.maximum(binned.mean(offset**2)[0], (1e-6 * binned.grid.width) ** 2)

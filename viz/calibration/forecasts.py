@@ -5,8 +5,8 @@ from functools import partial
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swaysim.calibration.checks.forecast import MAJORITY, MEMORY, NOBODY
-from swaysim.calibration.checks.past import is_filtered
+from swaysim.calibration.checks.forecast import MAJORITY, NOBODY
+from swaysim.calibration.checks.past import MEMORY, is_filtered
 from swaysim.calibration.wording import counted
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, rule_colours

@@ -10,10 +10,10 @@ from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.ising.rules import heat_bath_rules
 from swaysim.calibration.fits.coefficients import Terms, fit_pooled, fit_steps
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.fitting import one_blas_thread
 from swaysim.calibration.fits.logistic import log_loss
 from swaysim.calibration.fits.results import HeatBathFit, Unsupported
 from swaysim.calibration.fits.shapes import fit_shapes
+from swaysim.calibration.fits.threads import threads_for
 from swaysim.calibration.fits.transitions import Transitions, fitted_transitions
 from swaysim.calibration.fits.uncertainty import Z, clustered_mean
 
@@ -55,7 +55,7 @@ def model_comparison(dataset: Dataset, fit: Fit, seed: int = 0) -> pd.DataFrame:
         losses = np.hstack([_held_out_losses(fit.heat_baths[name], rows, part) for part in held])
         return rows.per_user(losses).reshape(-1, FOLDS, 2)[users, fold[users]]
 
-    with one_blas_thread():
+    with threads_for(dataset):
         losses = dict(zip(names, thread_map(user_losses, names), strict=True))
 
     def lead(better: np.ndarray, worse: np.ndarray) -> tuple[float, float]:

@@ -36,7 +36,7 @@ def _triangles(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return triangles
 
 
-@compiled
+@compiled(error_model="numpy")
 def _nodes_inside(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -58,7 +58,10 @@ def _nodes_inside(
     paths, hops = np.zeros(size), np.zeros(size)  # shortest paths to each node, and all their ties
     new_paths, new_hops = np.zeros(size), np.zeros(size)
     # Each bucket is a circular list through a sentinel. A node in no list points to itself.
-    after, before = np.arange(size + BUCKETS), np.arange(size + BUCKETS)
+    after, before = (
+        np.arange(size + BUCKETS, dtype=np.uint32),
+        np.arange(size + BUCKETS, dtype=np.uint32),
+    )
     distance[source], new_paths[source] = head_start, 1.0
     node, bucket, waiting = source, int(head_start / width) % BUCKETS, 0
     while True:
@@ -67,8 +70,8 @@ def _nodes_inside(
         hops[node] += total
         new_paths[node] = new_hops[node] = 0.0
         here = distance[node]
-        for tie in range(indptr[node], indptr[node + 1]):
-            other, reach = indices[tie], here + lengths[tie]
+        for tie in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            other, reach = np.uint32(indices[tie]), here + lengths[tie]
             if reach > distance[other] or reach == here:
                 continue
             if reach < distance[other]:
