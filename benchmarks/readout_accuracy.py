@@ -1,13 +1,14 @@
 """Both readouts on planted graphs, beside a plain harmonic spread and a spectral split.
 
-The tests use these graphs too. With --full it also compares node2vec's settings.
+The tests use these graphs too. With --full it also reads 600 hard graphs of random kinds, and
+compares node2vec's settings.
 """
 
 import sys
 import time
 
 import numpy as np
-from scipy.sparse import coo_array, diags_array
+from scipy.sparse import block_diag, coo_array, diags_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import cg, eigsh
 
@@ -75,6 +76,32 @@ def planted(
     return graph[reached][:, reached], stances[reached], camp[reached]
 
 
+def with_outsiders(seed, graph, ties):
+    """The graph, followed by a loosely joined community of twice its size that has no camps."""
+    rng, users = np.random.default_rng(seed), graph.shape[0]
+    both = block_diag([graph, planted(seed, users=2 * users + 100, inside=0.5, ties=ties)[0]])
+    ends = rng.integers(users, size=users // 5), rng.integers(users, both.shape[0], users // 5)
+    bridges = coo_array((np.ones(users // 5), ends), both.shape)
+    return (both + bridges + bridges.T).tocsr()
+
+
+def hard(seed):
+    """A planted graph of a random kind, whose camps may barely show. Outsiders' camp is 0."""
+    rng = np.random.default_rng([seed, 1])
+    dense = {"users": (60, 150, 400), "ties": (20, 40, 100), "inside": (0.6, 0.6, 0.7)}
+    sparse = {"users": (300, 1500), "ties": (1.2, 2, 5, 10), "inside": (0.8, 0.9, 0.98)}
+    sparse |= {"minority": (0.5, 0.3, 0.15), "groups": (1, 1, 1, 4), "abroad": (0, 0.05)}
+    choices = dense | {"skew": (0, 0.3)} if seed % 2 else sparse | {"skew": (0, 0.5, 1)}
+    choices["repeats"] = 0, 0, 0.8
+    choices["anchors"] = (10, 10), (5, 5), (15, 3), (3, 15)
+    choices["hubs"] = (True, True), (True, False), (False, False)
+    case = {name: values[rng.integers(len(values))] for name, values in choices.items()}
+    graph, anchors, camp = planted(seed, wrong=rng.integers(1 + (min(case["anchors"]) > 3)), **case)
+    if rng.random() < 0.25:
+        graph = with_outsiders(seed, graph, case["ties"])
+    return graph, *(np.pad(values, (0, graph.shape[0] - len(camp))) for values in (anchors, camp))
+
+
 def harmonic(graph, anchors):
     """Each user is the weighted mean of its neighbours, and the anchors are fixed."""
     free, x = anchors == 0, anchors.astype(float)
@@ -98,7 +125,8 @@ def node2vec(graph, anchors, **settings):
 
 def accuracy(method, graphs):
     """The mean share of non-anchors with their camp's sign. No opinion counts as wrong."""
-    return np.mean([(np.sign(method(g, a)) == camp)[a == 0].mean() for g, a, camp in graphs])
+    hits = ((np.sign(method(g, a)) == camp)[(a == 0) & (camp != 0)] for g, a, camp in graphs)
+    return np.mean([hit.mean() for hit in hits])
 
 
 def planted_table(seeds):
@@ -114,6 +142,14 @@ def planted_table(seeds):
         graphs = [planted(seed, **case) for seed in seeds]
         cells = (f"{100 * accuracy(method, graphs):.1f}" for method in methods.values())
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def hard_table(seeds):
+    methods = propagate, harmonic, spectral
+    right = np.array([[accuracy(one, [graph]) for one in methods] for graph in map(hard, seeds)])
+    lead = right[:, 0] - right[:, 1:].max(axis=1)
+    print(f"{len(seeds)} hard graphs, by propagation, harmonic and spectral: {right.mean(axis=0)}")
+    print(f"4 points from the better rival: {sum(lead > 0.04)} ahead, {sum(lead < -0.04)} behind")
 
 
 def settings_table():
@@ -143,4 +179,5 @@ def settings_table():
 if __name__ == "__main__":
     planted_table(range(100, 110 if "--full" in sys.argv else 103))
     if "--full" in sys.argv:
+        hard_table(range(50_000, 50_600))
         settings_table()

@@ -17,7 +17,8 @@ from swaysim.calibration.opinions.stances import (
 )
 
 _NEIGHBOURS = 0.15  # How much the neighbours' leaning adds to a user's own.
-_STRAYED = 0.25  # Beliefs have strayed if the anchors span less than this share of their split.
+_STRAYED = 0.35  # Beliefs have strayed if the anchors span less than this share of their split.
+_TOGETHER = 0.8  # With this share of the anchors, one side of such a split holds the debate.
 _DIFFUSION_STEPS, _DAMPING = 30, 0.95
 _UNDECIDED = 1e-3  # A leaning this small is zero, to the precision at which the sweeps stop.
 
@@ -63,38 +64,61 @@ class Spreader:
         self.pull = np.sqrt(self.degree)
         self.pull_around = self.sum_around(self.pull)
 
-    def lean(self, stances: np.ndarray) -> np.ndarray:
-        """How one-sided each user's ties are, from about -1 to 1. Ties can outvote an anchor."""
-        window, levels, degree = self.window, self.levels, self.degree
+    def lean(self, stances: np.ndarray, narrow: bool = True) -> np.ndarray:
+        """How one-sided each user's ties are, from about -1 to 1. Ties can outvote an anchor.
+
+        Beliefs can settle on a stronger split than the camps', such as between the debate and an
+        unrelated community, or one account's crowd of fans. If the anchors then lie on one side,
+        and `narrow` allows it, that side is read by itself.
+        """
+        window, levels = self.window, self.levels
         source = _balanced_source(window, stances, self.pull)
-        guess = np.sign(first_guess(window.indptr, window.indices, levels, degree, source))
         ties = window.indptr, window.indices, window.reverse, levels, int(levels.max())
-        lean = settle(*ties, degree, stances.astype(np.int8), (1 + guess) / 2)
+        lean = settle(*ties, self.degree, stances.astype(np.int8), (1 + self._guess(source)) / 2)
         only = window.only_stance(stances)
         lean = np.where(only, only, lean)
         around = self._around(lean)
         split = _gap(around, lean)
         if split > 0 and _gap(around, stances) < _STRAYED * split:
-            lean = np.where(only, only, self._diffuse(source))
-            around = self._around(lean)
+            found = self._read_anchors_side(lean, stances) if narrow else None
+            lean = np.where(only, only, self._diffuse(stances) if found is None else found)
         # A user with one tie to each camp goes with the better connected neighbour. That stays the
         # same from week to week, where the sign of the model's own near-zero evidence does not.
-        return lean + _NEIGHBOURS * around
+        return lean + _NEIGHBOURS * self.sum_around(self.pull * lean) / self.pull_around
 
-    def _around(self, lean: np.ndarray) -> np.ndarray:
-        """The mean leaning of each user's neighbours, in which better connected ones count more."""
-        return self.sum_around(self.pull * lean) / self.pull_around
+    def _guess(self, source: np.ndarray) -> np.ndarray:
+        """Each user's side, when `source` spreads outward."""
+        ties = self.window.indptr, self.window.indices, self.levels
+        return np.sign(first_guess(*ties, self.degree, source))
 
-    def _diffuse(self, source: np.ndarray) -> np.ndarray:
-        """Leanings by a linear spread, which is less sharp, but cannot stray from the anchors.
+    def _around(self, values: np.ndarray) -> np.ndarray:
+        """The mean over each user's neighbours."""
+        return self.sum_around(values) / self.degree
 
-        Beliefs can settle on a stronger split than the camps', such as between all who take part
-        in the debate and a large community that does not. All anchors then lie on one side.
-        """
+    def _read_anchors_side(self, lean: np.ndarray, stances: np.ndarray) -> np.ndarray | None:
+        """Leanings from the side that holds the anchors, if one does. The rest follow from it."""
+        side = np.sign(self._around(lean)[stances != 0]).mean()
+        if (1 + abs(side)) / 2 < _TOGETHER:
+            return None
+        users = np.flatnonzero(lean * side > 0)
+        part = anchored_part(self.window.matrix()[users][:, users], stances[users])
+        users = users[part.users]
+        if not has_both_camps(stances[users]):
+            return None
+        inside, sides = Spreader(part).lean(stances[users], narrow=False), stances.astype(float)
+        sides[users] = np.sign(inside)
+        lean = self._around(self._guess(sides * self.degree))
+        lean[users] = inside
+        return lean
+
+    def _diffuse(self, stances: np.ndarray) -> np.ndarray:
+        """Leanings by a linear spread, which is less sharp, but cannot stray from the anchors."""
+        # Anchors count equally, or a giant one would spend its whole camp's share on its fans.
+        source = _balanced_source(self.window, stances, np.ones(len(stances)))
         score = np.zeros(len(source))
         for _ in range(_DIFFUSION_STEPS):
             score = (source + _DAMPING * self.sum_around(score)) / self.degree
-        return self.sum_around(np.sign(score)) / self.degree
+        return self._around(np.sign(score))
 
     def opinions(self, stances: np.ndarray) -> np.ndarray:
         """x: the leanings, scaled so that each camp's median lies at ±2."""

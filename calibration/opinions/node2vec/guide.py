@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from swaysim.calibration.opinions.graph import Window
 
 _ROUNDS = 8
+_LEAF = 1e-12  # A leaf's weight, which counts only where a user has no other neighbours.
 _RIDGE = 3  # Directions with under this many times the mean variance are hardly shrunk.
 _SLACK = 0.15  # The share of the anchors that refining may lose, since some may be mistaken.
 
@@ -23,11 +24,15 @@ def features(window: Window, vectors: np.ndarray) -> np.ndarray:
     """What the guide is read from: the mean of each user's neighbours, with loud directions shrunk.
 
     The mean halves the noise between seeds. The shrinking keeps a stronger split than the camps',
-    such as one by language, from taking over.
+    such as one by language, from taking over. A leaf, whose one tie is all that is known of it,
+    says nothing about its neighbour, and shares that neighbour's features.
     """
-    heaviest = np.maximum.reduceat(window.weights, window.indptr[:-1])
-    weights = window.weights / np.repeat(heaviest, np.diff(window.indptr))  # within float32's range
+    starts, ties = window.indptr[:-1], np.diff(window.indptr)
+    leaf = ties == 1
+    weights = np.where(leaf[window.indices], _LEAF, 1) * window.weights
+    weights /= np.repeat(np.maximum.reduceat(weights, starts), ties)  # into float32's range
     smooth = unit_length(window.matrix(weights.astype(np.float32)) @ vectors)
+    smooth[leaf] = smooth[window.indices[starts[leaf]]]
     smooth -= smooth.mean(axis=0)
     variance, directions = np.linalg.eigh(smooth.T @ smooth)
     return smooth @ (directions / np.sqrt(variance + _RIDGE * variance.mean() + 1e-12))

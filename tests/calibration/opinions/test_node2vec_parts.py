@@ -97,6 +97,16 @@ def test_the_guide_does_not_depend_on_the_unit_of_weight(club):
         np.testing.assert_allclose(np.abs(scaled), np.abs(features(club, vectors)), atol=1e-4)
 
 
+def test_the_guide_places_a_hub_by_its_other_ties_and_its_leaves_with_it(crowded):
+    graph, anchors, camp = crowded(0, 5000, 1)
+    window = anchored_part(graph, anchors)
+    vectors = np.random.default_rng(0).normal(camp[:, None], size=(len(camp), 8))
+    vectors[-5000:] = -1
+    place = guide(window, features(window, unit_length(vectors)), anchors)
+    assert place[graph.sum(axis=1).argmax()] > 0.5
+    assert (place[-5000:] > 0.5).all()
+
+
 def test_the_guide_finds_the_camps_of_every_planted_graph(suite):
     def method(graph, anchors):
         window = anchored_part(graph, anchors)

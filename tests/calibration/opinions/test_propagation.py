@@ -57,10 +57,28 @@ def test_many_anchors_do_not_make_a_small_camp_look_large(suite):
 
 def test_a_large_unrelated_community_does_not_take_the_place_of_a_camp(suite):
     graph, anchors, camp = suite.planted(0, users=100, ties=60, inside=0.7, skew=0)
-    outsiders = suite.planted(0, users=300, ties=60, inside=0.5, skew=0)[0]
-    bridges = coo_array((np.ones(20), (np.arange(20), 100 + np.arange(20))), (400, 400))
-    x = propagate(block_diag([graph, outsiders]) + bridges + bridges.T, np.pad(anchors, (0, 300)))
+    graph = suite.with_outsiders(0, graph, ties=60)
+    x = propagate(graph, np.pad(anchors, (0, graph.shape[0] - 100)))
     assert np.mean(np.sign(x[:100]) == camp) > 0.95
+
+
+def test_camps_that_barely_show_are_still_read_beside_an_unrelated_community(suite):
+    graphs = [suite.planted(seed, users=150, ties=40, inside=0.6, skew=0) for seed in range(4)]
+
+    def beside(graph, anchors):
+        graph = suite.with_outsiders(0, graph, ties=40)
+        return propagate(graph, np.pad(anchors, (0, graph.shape[0] - len(anchors))))[:150]
+
+    assert suite.accuracy(beside, graphs) > suite.accuracy(propagate, graphs) - 0.01
+
+
+@pytest.mark.parametrize(("fans", "hubs"), [(15_000, 2), (300_000, 1)])
+def test_an_anchors_crowd_of_fans_does_not_take_the_place_of_a_camp(crowded, fans, hubs):
+    for seed in range(2):
+        graph, anchors, camp = crowded(seed, fans, hubs)
+        right = np.sign(propagate(graph, anchors)) == camp
+        assert right[:-fans].mean() > 0.97
+        assert right[-fans:].all()
 
 
 def test_flickers_no_more_than_a_harmonic_spread_when_nobody_changes(suite):
