@@ -100,10 +100,11 @@ class Link {
     }
     const [text, ...parts] = views.map(bytesOf);
     const buffers = Object.fromEntries(content.names.map((name, i) => [name, parts[i]]));
-    requestAnimationFrame(() => this.settle(JSON.parse(new TextDecoder().decode(text)), buffers));
+    this.settle(JSON.parse(new TextDecoder().decode(text)), buffers);
   }
 
-  settle(reply, buffers) {
+  async settle(reply, buffers) {
+    await this.drawn; // the frame before, so that every step is seen
     const { resolve, asked } = this;
     if (reply.frame) this.keep(reply, buffers);
     if (reply.error && !resolve) this.play(false);
@@ -111,6 +112,7 @@ class Link {
     Object.assign(this, { waiting: false, asked: null });
     this.onwait?.(false);
     this.pump(); // first, so that Python works on the next frame while this one is drawn
+    await (this.drawn = new Promise(requestAnimationFrame));
     this.show(reply, !resolve && reply.error);
     resolve?.(reply);
   }
