@@ -8,6 +8,7 @@ NUMBA_NUM_THREADS and `numba.set_num_threads`.
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -23,8 +24,24 @@ def thread_count() -> int:
     return numba.get_num_threads()
 
 
+@contextmanager
+def at_most(threads: int) -> Iterator[None]:
+    """Use no more than this many threads inside the block."""
+    import numba
+
+    allowed = thread_count()
+    numba.set_num_threads(min(threads, allowed))
+    try:
+        yield
+    finally:
+        numba.set_num_threads(allowed)
+
+
 def thread_map(work: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
     """`map` on threads, in order, for coarse work such as one window each."""
+    if thread_count() == 1:
+        yield from map(work, items)
+        return
     pool = ThreadPoolExecutor(thread_count())
     try:
         yield from pool.map(work, items)

@@ -92,8 +92,10 @@ class Graph(Value):
     def _valid(self) -> Self:
         self._call()
         arrays = [np.asarray(value) for value in (self.model_extra or {}).values()]
-        if any(array.dtype.kind not in "bif" for array in arrays):
-            raise ValueError("a generator's arguments must be numbers, or lists of numbers")
+        if any(a.dtype.kind not in "bif" or not np.isfinite(a).all() for a in arrays):
+            raise ValueError(
+                "a generator's arguments must be numbers, or lists of numbers, all finite"
+            )
         sizes = [abs(int(n)) for a in arrays if a.dtype.kind == "i" for n in a.flat if n] or [1]
         rules = (size for words, size in _GROWTH.items() if any(w in self.graph for w in words))
         check_limit("generated ties", next(rules, math.prod)(sizes), "Ask for a smaller graph.")

@@ -55,7 +55,7 @@ class StoredRun:
 
 def load_run(path: Location) -> StoredRun:
     """Open a folder that `run` wrote. Files are checked against their checksums."""
-    folder = Path(path)
+    folder = Path(path).absolute()  # PyArrow would take `run:1` for a web address
     verify(folder, "run", ["run.json"])
     about = json.loads((folder / "run.json").read_bytes())
     check_format(about["format"], FORMAT, folder)

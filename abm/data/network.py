@@ -57,8 +57,8 @@ class Network:
         weights = np.concatenate([matrix.data for matrix in steps], dtype=np.float64)
         if weights.size and not MIN_WEIGHT <= weights.min() <= weights.max() <= MAX_WEIGHT:
             raise SwaysimError(
-                f"Tie weights must lie between {MIN_WEIGHT:g} and {MAX_WEIGHT:g}, but run from "
-                f"{weights.min():g} to {weights.max():g}."
+                f"The summed weight of a tie must lie between {MIN_WEIGHT:g} and {MAX_WEIGHT:g}, "
+                f"but weights run from {weights.min():.15g} to {weights.max():.15g}."
             )
         return cls(
             np.array([matrix.indptr for matrix in steps], dtype=np.int32),

@@ -7,17 +7,21 @@ from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.engine.lanes import kernel
 
 _BLOCK, _CLASSES = 2048, 9
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 @kernel
-def _sort(users: np.ndarray, indptr: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+def _sort(
+    users: np.ndarray, blocks: np.ndarray, indptr: np.ndarray, starts: np.ndarray, out: np.ndarray
+) -> None:
     """A counting sort by number of ties within each block, which keeps memory access local."""
-    for first in range(0, len(users), _BLOCK):
+    done = 0
+    for first in blocks:
         block = users[first : first + _BLOCK]
         starts[:] = 0
         for i in block:
             starts[min(indptr[i + 1] - indptr[i], _CLASSES - 1) + 1] += 1
-        starts[0] = first
+        starts[0], done = done, done + len(block)
         for ties in range(_CLASSES):
             starts[ties + 1] += starts[ties]
         for i in block:
@@ -33,7 +37,9 @@ def by_degree(dataset: Dataset, step: int) -> np.ndarray:
     The processor then predicts where each user's ties end, which is most of a kernel's time.
     """
     order, starts = np.empty_like(dataset.active(step)), np.empty(_CLASSES + 1, np.uint32)
-    _sort(dataset.active(step), dataset.network.indptr[step], starts, order)
+    # Early rows tend to have more ties, so blocks are mixed to give each thread the same work.
+    blocks = np.argsort(np.arange(-(-len(order) // _BLOCK)) * _GOLDEN % 1) * _BLOCK
+    _sort(dataset.active(step), blocks, dataset.network.indptr[step], starts, order)
     order.flags.writeable = False  # as `active` is, so that kernels compile once for both
     return order
 

@@ -67,6 +67,7 @@ def test_a_file_as_windows_saves_it_reads_the_same(file):
         ('"data"', '{ graph = "complete", n = 1000000 }', "past the limit"),
         ('"data"', '{ graph = "hypercube", n = 60 }', "past the limit"),
         ('"data"', '{ graph = "complete", n = "text" }', "must be numbers"),
+        ('"data"', '{ graph = "complete", n = nan }', "all finite"),
         ('"data"', '{ graph = "read_gml" }', "no generator"),
         ('"data"', '"data"\nmetrics = ["os.system"]', "no metric called"),
     ],

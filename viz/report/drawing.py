@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings, filterwarnings
 
 import matplotlib as mpl
 import numpy as np
@@ -63,7 +64,9 @@ def save_plots(plots: Iterable[Plot], folder: Path) -> dict[str, bytes]:
     """Write each plot as SVG and PNG, and give the SVG by name."""
     folder.mkdir(exist_ok=True)
     images, writing = {}, []
-    with mpl.rc_context(SETTINGS), ThreadPoolExecutor(1) as compressor:
+    with mpl.rc_context(SETTINGS), ThreadPoolExecutor(1) as compressor, catch_warnings():
+        # In a PNG a letter that the font lacks is a box. The page uses the browser's fonts.
+        filterwarnings("ignore", "Glyph .* missing")
         for plot in plots:
             figure = _draw(plot)
             svg, png = (folder / f"{plot.name}.{suffix}" for suffix in ("svg", "png"))
