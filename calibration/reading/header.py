@@ -10,8 +10,8 @@ from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.text import Chunk
 
-DELIMITERS = "\t;,| "
 SAMPLE_LINES = 100
+_MARKS = "\t;,|"
 _VALUE = re.compile(r"[-+.]?\d[^a-zA-Z]*|.*\d:\d\d.*|.*\b\d{4}\b.*")  # a number or a time
 _KONECT = ("source", "target", "weight", "time")
 
@@ -51,11 +51,11 @@ def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:
     body = {
         at: line
         for at, line in enumerate(lines)
-        if line.strip(DELIMITERS + '"') and not is_comment(line) and line[:4].lower() != "sep="
+        if line.strip(_MARKS + ' "') and not is_comment(line) and line[:4].lower() != "sep="
     }
     if not body:
         raise SwaysimError(f"{file} has no rows.")
-    delimiter = _sniff([*body.values()], layout)
+    delimiter = _delimiter([*body.values()], layout)
     rows = {at: _cells(line, delimiter) for at, line in body.items()}
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     if len(layout.required) == 1:
@@ -78,13 +78,16 @@ def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:
     return Shape(delimiter, skip, width, columns, header)
 
 
-def _sniff(lines: list[str], layout: Layout) -> str:
-    """The delimiter of the header, or of a row well below any title."""
-    headers = (line for line in lines if layout.known(re.split("[\t;,|]", line)) > 1)
-    line, sniffer = next(headers, lines[len(lines) // 2]), csv.Sniffer()
+def _delimiter(lines: list[str], layout: Layout) -> str:
+    """The mark between the names that we look for, or else that of a row well below any title."""
+    for line in lines[:30]:
+        for mark in _MARKS:
+            if mark in line and layout.known(_cells(line, mark)) > 1:
+                return mark
+    line, sniffer = lines[len(lines) // 2], csv.Sniffer()
     if line.count("\t") < len(layout.required) - 1 or re.fullmatch(r"\d+ \d+\t[\d.\s]+", line):
         line = line.replace("\t", " ")  # tabs and blanks together part these cells
-    sniffer.preferred = list(DELIMITERS.strip(" ") if len(layout.required) == 1 else DELIMITERS)
+    sniffer.preferred = list(_MARKS if len(layout.required) == 1 else _MARKS + " ")
     try:
         return sniffer.sniff(line, "".join(sniffer.preferred)).delimiter
     except csv.Error:  # there is one column

@@ -22,10 +22,12 @@ SECOND, HOUR, DAY = 1e6, 3600e6, 86400e6
 
 _CLOCK = (
     r"^(?P<before>[^:]*?)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))?(?P<after>(?:\D.*)?)$"
+    r"(?::(?P<second>[0-5]\d(?:\.\d+)?))?(?P<after>(?:[^\d.,:].*|, .*)?)$"
 )
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d){1,2}(?![\d:])")
 _PERIOD = re.compile(r"(?P<year>\d{4})\W?(?P<unit>[HQMW])(?P<number>\d\d?)")
+# dateutil takes UTC+2 for −2, as POSIX does, and the M of P.M. for a zone.
+_MISLEADING = re.compile(r"(UTC|GMT) ?(?=[-+])|(?<=[-+]\d{4}) UTC|(?<=[AP])\.(?=M\b)")
 _MONTHS_IN = {"H": 6, "Q": 3, "M": 1}
 _NO_YEAR = datetime(1, 1, 1)
 
@@ -88,23 +90,24 @@ def _from_text(cells: pa.Array) -> np.ndarray:
 @lru_cache(maxsize=1 << 15)
 def _readings(text: str) -> tuple[float, float]:
     """A text's moment if the day comes first, and if the month does."""
-    text = _period_start(text.strip())
+    text = _period_start(text.strip().upper())
     if re.fullmatch(r"\d{1,3}(\W\d{3})+", text):  # a Unix time with thousands separators
         return (_from_numbers(np.array([float(re.sub(r"\W", "", text))]))[0],) * 2
     if re.fullmatch(r"\d*,\d*", text):  # a number with a decimal comma
         return np.nan, np.nan
     if re.match(r"\D*\d{4}(\D|\d{4}|$)", text):  # the year comes first
-        return (_parse(text, False),) * 2
+        return (_parse(text, day_first=False),) * 2
     # dateutil would quietly take a month past 12 for the day.
-    numbers = _DAY_AND_MONTH.search(text) or "000"
+    numbers = _DAY_AND_MONTH.search(text)
+    first, second = (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
     return (
-        _parse(text, True) if int(numbers[2]) <= 12 else np.nan,
-        _parse(text, False) if int(numbers[1]) <= 12 else np.nan,
+        _parse(text, day_first=True) if first <= 31 and second <= 12 else np.nan,
+        _parse(text, day_first=False) if first <= 12 else np.nan,
     )
 
 
 def _parse(text: str, day_first: bool) -> float:
-    text = re.sub(r"(UTC|GMT) ?(?=[-+])", "", text)  # dateutil reads UTC+2 as POSIX does: −2
+    text = _MISLEADING.sub("", text)
     try:
         moment = parse(text, default=_NO_YEAR, dayfirst=day_first, tzinfos=_offset)
         return moment.timestamp() * SECOND if moment.year > 1000 else np.nan
@@ -120,7 +123,7 @@ def _offset(zone: str | None, seconds: int | None) -> int:
 
 def _period_start(text: str) -> str:
     """The first day of a period such as 2020-W01, 2020M1, 2020Q1, Q1 2020 or 2020H1."""
-    if not (period := _PERIOD.fullmatch(re.sub(r"^(\w+)\W(\d{4})$", r"\2\1", text.upper()))):
+    if not (period := _PERIOD.fullmatch(re.sub(r"^(\w+)\W(\d{4})$", r"\2\1", text))):
         return text
     year, number = int(period["year"]), int(period["number"])
     try:

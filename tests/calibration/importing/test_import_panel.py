@@ -162,7 +162,7 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel(), {"edges": edges(("x", "y"))}, "Nobody in the edges table"),
         (panel(), {"edges": edges(("a", "b", 1999))}, "outside the panel's steps"),
         (panel(), {"edges": edges(("a", "b", 0, -1))}, "the weight '-1'"),
-        (panel(), {"edges": edges(("a", "b", 0, 1e12), ("b", "a", 0, 1e12))}, "Tie weights"),
+        (panel(), {"edges": edges(("a", "b", 0, 1e12), ("b", "a", 0, 1e12))}, "summed weight"),
         (panel([*LIKERT, -9, -8]), {}, "from 1 to 7, apart from '-9', '-8'"),
         (panel([*LIKERT, -1]), {}, "apart from '-1'"),
         (panel([*LIKERT, 99]), {"neutral": 4}, "apart from '99'"),

@@ -56,7 +56,7 @@ SAVED = {
     "aligned with blanks": lines("  {}   {}\t{} \n"),
     "header in a comment": "# time target source\n" + lines("{2} {1} {0}\n"),
     "KONECT": "% asym positive\n% 3 4 4\n" + lines("{} {} 1 {}\n"),
-    "free text": "source,target,time,text\n" + lines("{},{},{},so; what | now\n"),
+    "free text": "source,target,time,text (a; b)\n" + lines("{},{},{},so; what | now\n"),
     "formatted Unix times": "source,target,time\n" + lines('{},{},"{:,}"\n'),
     "Gephi": "Source;Target;Type;Id;Timestamp;Weight\n" + lines("{};{};Directed;0;{};1,0\n"),
 }

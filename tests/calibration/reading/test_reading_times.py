@@ -34,7 +34,7 @@ NAIVE = [
     *("%A, %d %B %Y at %H:%M:%S", "%Y-%m-%dT%H:%M:%S.%f000Z"),
 ]
 ZONED = ["%Y-%m-%dT%H:%M:%S%z", "%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z"]
-ZONED += ["%Y-%m-%d %H:%M:%S UTC%z", "%a %b %d %Y %H:%M:%S GMT%z"]
+ZONED += ["%Y-%m-%d %H:%M:%S,000 %z UTC", "%Y-%m-%d %H:%M:%S UTC%z", "%a %b %d %Y %H:%M:%S GMT%z"]
 
 
 @given(st.integers(300_000_000, 4_000_000_000), st.integers(-24, 28))
@@ -53,6 +53,7 @@ def test_every_spelling_gives_the_same_moment(seconds, half_hours):
     [
         *("2021-02-30", "2020-01-01 25:00", "12:30", "May", "2020-01-01 10:00 CST", "17", "inf"),
         *("", "Jan-20", "5 Jan", "01/02", "2021-W53", "2020Q5", "2020-13-01", "13/13/2020", "W1"),
+        "99-03-04",
     ],
 )
 def test_what_is_no_time_is_not_guessed(text):
@@ -62,6 +63,7 @@ def test_what_is_no_time_is_not_guessed(text):
 def test_day_and_month_are_settled_by_the_column_or_the_user():
     assert days(log_at(["01/02/2020", "13/02/2020 9:15"])) == ["2020-02-01", "2020-02-13"]
     assert days(log_at(["1/2/20", "1/13/20 9:15 PM"])) == ["2020-01-02", "2020-01-13"]
+    assert log_at(["1 Jan 1980 1:05 p.m."]).time % 86_400e6 == 47_100e6
     assert days(log_at(["03.03.2020"])) == ["2020-03-03"]
     unclear = ["01/01/2020", "01/02/2020"]
     with pytest.raises(SwaysimError, match=r"row 2: '01/02/2020'.*--dates day-first"):
