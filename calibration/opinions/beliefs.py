@@ -67,35 +67,15 @@ def affinities(
 
 
 @compiled(error_model="numpy")
-def settle(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    reverse: np.ndarray,
-    levels: np.ndarray,
-    top_level: int,
-    degree: np.ndarray,
-    anchors: np.ndarray,
-    guess: np.ndarray,
-) -> np.ndarray:
-    """Pass messages until they settle, starting from each user's `guess` of P(positive camp).
-
-    Returns:
-        Each user's log-odds of the positive camp, over the most that its ties could give.
-    """
-    users, total = len(degree), 0.0
-    for user in range(users):
-        total += degree[user]
-    chance, lean = np.empty(users), np.empty(users)  # P(positive camp), and the result
+def _begin(ties: tuple, degree: np.ndarray, total: float, guess: np.ndarray) -> tuple:
+    """The state that a guess of the camps implies, as `settle` names it."""
+    indptr, indices, reverse, levels = ties
+    chance = np.empty(len(degree))  # P(positive camp)
     heard = np.empty(len(indices), np.float32)  # the odds that each tie's other end sent
     expected = np.empty(len(indices), np.float32)  # a tie's weight by chance, unless negligible
-    positive = across = volume = 0.0  # volume is the positive camp's total degree
-    # The camps' sizes leave out the anchors, who were chosen and are no fair sample.
-    members = ordinary = 0.0
-    for user in range(users):
+    positive = across = 0.0  # the weight inside the positive camp, and between the camps
+    for user in range(len(degree)):
         chance[user] = 0.1 + 0.8 * guess[user]
-        ordinary += not anchors[user]
-        members += chance[user] * (not anchors[user])
-        volume += chance[user] * degree[user]
         odds, toward = chance[user] / (1 - chance[user]), 0.0
         for tie in range(indptr[user], indptr[user + 1]):
             heard[reverse[tie]] = odds
@@ -104,8 +84,38 @@ def settle(
             expected[tie] = by_chance if by_chance > 0.05 else 0
         positive += guess[user] * toward / TICKS
         across += (1 - guess[user]) * toward / TICKS
-    negative = total - positive - 2 * across
+    return chance, heard, expected, positive, total - positive - 2 * across, across
 
+
+@compiled(error_model="numpy")
+def settle(
+    ties: tuple, top_level: int, degree: np.ndarray, anchors: np.ndarray, guess: np.ndarray
+) -> np.ndarray:
+    """Pass messages until they settle.
+
+    Args:
+        ties: A window's `indptr`, `indices` and `reverse`, and each tie's level.
+        top_level: The highest level.
+        degree: Each user's total weight.
+        anchors: Each user's stance, or 0.
+        guess: Each user's P(positive camp), to start from.
+
+    Returns:
+        Each user's log-odds of the positive camp, over the most that its ties could give.
+    """
+    (indptr, indices, reverse, levels), users, total = ties, len(degree), 0.0
+    for user in range(users):
+        total += degree[user]
+    chance, heard, expected, positive, negative, across = _begin(ties, degree, total, guess)
+    # The positive camp's total degree and its size. Anchors are chosen, so they are no fair
+    # sample, and do not count in sizes.
+    volume = members = ordinary = 0.0
+    for user in range(users):
+        volume += chance[user] * degree[user]
+        members += chance[user] * (not anchors[user])
+        ordinary += not anchors[user]
+
+    lean = np.empty(users)
     like_positive, like_negative = np.empty(top_level + 1), np.empty(top_level + 1)
     discount = np.empty(users)  # takes each tie's part out of the current user's odds
     for _ in range(MAX_SWEEPS):

@@ -73,8 +73,9 @@ class Spreader:
         """
         window, levels = self.window, self.levels
         source = _balanced_source(window, stances, self.pull)
-        ties = window.indptr, window.indices, window.reverse, levels, int(levels.max())
-        lean = settle(*ties, self.degree, stances.astype(np.int8), (1 + self._guess(source)) / 2)
+        ties = window.indptr, window.indices, window.reverse, levels
+        guess = (1 + self._guess(source)) / 2
+        lean = settle(ties, int(levels.max()), self.degree, stances.astype(np.int8), guess)
         only = window.only_stance(stances)
         lean = np.where(only, only, lean)
         around = self._around(lean)

@@ -33,7 +33,7 @@ class ReadoutSettings:
     dimensions: int = _number("Length of each user's vector.", 32, 2, 512)
     walks: int = _number("Walks from each user.", 10, 1, 10_000)
     min_visits: int = _number(
-        f"A small graph gets more walks, until they hold this many visits, or {_ENOUGH:,} a tie.",
+        "A small graph gets more walks, until they hold up to this many visits.",
         1_500_000,
         0,
         10**10,

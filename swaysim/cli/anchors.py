@@ -28,12 +28,7 @@ def anchors(
     from swaysim.abm.files.tables import write_csv
     from swaysim.calibration.opinions.communities import suggest_anchors
 
-    table = suggest_anchors(
-        files,
-        communities=communities,
-        top=top,
-        **options,
-    )
+    table = suggest_anchors(files, communities=communities, top=top, **options)
     for (community, size), rows in table.groupby(["community", "size"]):
         shown = rows.drop(columns=["stance", "community", "size"])
         print(f"Community {community}: {size:,} accounts")

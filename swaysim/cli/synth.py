@@ -20,6 +20,7 @@ def synth(
 ) -> None:
     """Generate a synthetic retweet log, its anchors, and a dataset of the true opinions."""
     from swaysim.calibration.synthetic import presets
+    from swaysim.calibration.wording import counted
 
     made = presets.synth(preset, users, steps, seed, out)
     retweets = sum(int(week.times.sum()) for week in made.weeks)
@@ -27,5 +28,5 @@ def synth(
     typer.echo(
         f"Wrote {retweets:,} synthetic retweets among {users:,} users to {out / 'log.csv'}, "
         f"{anchors} anchors to {out / 'anchors.csv'}, and the true opinions of "
-        f"{steps} steps to {out / 'dataset'}."
+        f"{counted(steps, 'step')} to {out / 'dataset'}."
     )

@@ -1,18 +1,16 @@
 """From a window's vectors to the plane, by UMAP supervised by the anchors."""
 
 import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from threading import Lock, Timer
 from typing import Any
+from warnings import catch_warnings
 
-import numba
 import numpy as np
 from scipy.sparse import csr_array
 
 from swaysim.abm.errors import SwaysimError
+from swaysim.abm.threads import at_most
 from swaysim.calibration.opinions.graph import Window
 from swaysim.calibration.opinions.node2vec.alignment import align
 from swaysim.calibration.opinions.node2vec.guide import features, guide, unit_length
@@ -24,33 +22,18 @@ _FEWEST_ANCHORS = 3  # In a camp. With fewer, a sample of other users fills out 
 _FILLERS = 300
 _UNLABELLED = -1  # UMAP's mark, so the camps go in as 0 and 1.
 
+# Some of Numba's threading layers abort if two threads start UMAP's parallel kernels at once.
 _one_at_a_time = Lock()
-
-
-@contextmanager
-def _umap_turn() -> Iterator[None]:
-    """Call UMAP from one thread at a time, and keep it to that thread.
-
-    Some of Numba's threading layers abort if two threads start parallel kernels at once. Those
-    kernels would also spend most of their time waiting for cores that other windows hold.
-    """
-    with _one_at_a_time, warnings.catch_warnings(action="ignore", category=FutureWarning):
-        threads = numba.get_num_threads()
-        numba.set_num_threads(1)
-        try:
-            yield
-        finally:
-            numba.set_num_threads(threads)
 
 
 @cache
 def load_umap() -> Any:
     """Import UMAP, and say why if that is slow."""
     note = "Loading UMAP. Its first use after an install compiles for about a minute.\n"
-    timer = Timer(5, sys.stderr.write, [note])
+    timer = Timer(8, sys.stderr.write, [note])
     timer.start()
     try:
-        with warnings.catch_warnings(action="ignore", category=ImportWarning):
+        with catch_warnings(action="ignore", category=ImportWarning):
             from umap import UMAP
     finally:
         timer.cancel()
@@ -91,7 +74,8 @@ class Projector:
             n_jobs=1,
         )
         labels = np.where(stances, stances > 0, _UNLABELLED)
-        with _umap_turn():
+        # On one thread, since other windows hold the cores.
+        with _one_at_a_time, at_most(1), catch_warnings(action="ignore", category=FutureWarning):
             plane[fitted] = model.fit_transform(data[fitted], labels[fitted])
             if others.size:
                 # UMAP's own start for new points. Its later steps push them out into a ring
