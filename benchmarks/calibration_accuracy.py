@@ -51,6 +51,14 @@ def bistable():
     print("bistable, kernel distance with A, with Eq. 4:", np.mean(distances, axis=0).round(3))
 
 
+def random_walks():
+    found = 0
+    for seed in range(100):
+        x = np.random.default_rng(seed).normal(0, 0.4, (10, 2000)).cumsum(axis=0)
+        found += analysis.fixed_points(analysis.fit_rules(panel(x), ["dmodd"])).significant.any()
+    print(f"random walks with a significant fixed point: {found} of 100")
+
+
 def series():
     for name, memory in {"Markov": [0.9], "with memory": [0.5, 0.3]}.items():
         paths = (autoregression(seed, (30, 500), *memory) for seed in SEEDS)
@@ -67,4 +75,5 @@ def series():
 if __name__ == "__main__":
     climate()
     bistable()
+    random_walks()
     series()

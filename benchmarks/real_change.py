@@ -106,14 +106,21 @@ def trial(preset, settings, seed):
     shocks, own = zip(*(shock(made, dataset, rows, fifth) for fifth in range(3)), strict=True)
     row["shock generator"] = np.mean(own)
     row["replay flips, as observed"] = lag_curve(dataset).changed[0]
+    row["replay flips, in truth"] = lag_curve(truth).changed[0]
     for ties, follow_rate in (("recorded", 0.0), ("follow", rate)):
-        baseline = replay(dataset, rules["rescaled"], REPLICATES, follow_rate=follow_rate)
-        row[f"replay flips, rescaled {ties}"] = baseline.flip_rate.mean()
+        for name, data, rule in (
+            ("planted", truth, made.rule),
+            ("rescaled", dataset, rules["rescaled"]),
+        ):
+            baseline = replay(data, rule, REPLICATES, follow_rate=follow_rate)
+            row[f"replay flips, {name} {ties}"] = baseline.flip_rate.mean()
+            row[f"slope {name} {ties}"] = simulated_rate(
+                replace(split, dataset=data), rule, follow_rate
+            )
         for name in ("plain", "rescaled"):
             row[f"shock {name} {ties}"] = np.mean(
                 effects(dataset, rules[name], shocks, follow_rate)
             )
-            row[f"slope {name} {ties}"] = simulated_rate(split, rules[name], follow_rate)
     return row
 
 

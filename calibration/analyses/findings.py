@@ -183,6 +183,8 @@ def _heat_bath_findings(dataset: Dataset, fit: Fit, checks: Checks) -> Iterator[
                 "These values describe the flips as they were read, noise included. Scenarios use "
                 "rules corrected for that noise."
             )
+        elif dataset.retweets:
+            sentences.append("Readout noise alone gives such values too.")
         yield " ".join(sentences)
 
 
@@ -196,7 +198,7 @@ def _dmodd_findings(dataset: Dataset, fit: Fit, checks: Checks) -> Iterator[str]
                 "drift does not tell where users gather."
             )
         if dataset.retweets and points.significant.any() and not checks.real_change.about_people:
-            yield "Noise in reading opinions that never change gives such a drift too."
+            yield "Readout noise alone gives such a drift too."
     if "chapman_kolmogorov" in fit.tables:
         yield memory(fit.tables["chapman_kolmogorov"])
 

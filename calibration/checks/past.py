@@ -25,31 +25,27 @@ def is_filtered(dataset: Dataset) -> bool:
     return dataset.retweets is not None and dataset.provenance["settings"]["min_windows"] > 1
 
 
+def _id_order(ids: np.ndarray) -> np.ndarray:
+    """An order of users that later arrivals cannot change. Rounding and draws depend on it."""
+    return pd.array(ids, "string[pyarrow]").argsort()
+
+
 class History:
     """A dataset's steps, each without knowledge of later ones.
 
     A filtered log is read again with every account, by `propagation`.
-
-    Attributes:
-        users: The ids of all accounts.
-        anchors: Their stances.
     """
 
     def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._retweets = dataset, dataset.retweets if is_filtered(dataset) else None
+        self._dataset, self._retweets = dataset, None
         self._kept: dict[int, Reading] = {}
         self.users, self.anchors = dataset.users, dataset.anchors
-        if self._retweets:
-            self.users = np.concatenate([self.users, self._retweets.others])
-            self.anchors = np.pad(self.anchors, (0, len(self._retweets.others)))
-        # Rounding and draws depend on the users' order, and later arrivals cannot change this one.
-        self._by_id = pd.array(self.users, "string[pyarrow]").argsort()
-        if self._retweets:
-            rank = np.argsort(self._by_id).astype(np.int32)
-            source, target = rank[self._retweets.source], rank[self._retweets.target]
-            self._retweets = replace(self._retweets, source=source, target=target)
-            self.users, self.anchors = self.users[self._by_id], self.anchors[self._by_id]
-            self._by_id = np.arange(len(rank))
+        if (log := dataset.retweets) and is_filtered(dataset):
+            ids = np.concatenate([dataset.users, log.others])
+            order = _id_order(ids)
+            rank = np.argsort(order).astype(np.int32)
+            self._retweets = replace(log, source=rank[log.source], target=rank[log.target])
+            self.users, self.anchors = ids[order], np.pad(self.anchors, (0, len(log.others)))[order]
 
     def _read(self, step: int) -> Reading:
         if self._retweets is None:
@@ -78,8 +74,8 @@ class History:
         opinions, graphs = zip(*self._readings(steps), strict=True)
         if not np.nan_to_num(opinions[-1]).any():
             raise Unsupported(f"Nobody has an opinion at step {origin}.")
-        absent = np.all([np.isnan(x) for x in opinions], axis=0)
-        rows = self._by_id[~absent[self._by_id]]
+        rows = np.flatnonzero(np.any([np.isfinite(x) for x in opinions], axis=0))
+        rows = rows[_id_order(self.users[rows])]
         past = Dataset(
             self.users[rows],
             np.array([x[rows] for x in opinions]),

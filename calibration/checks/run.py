@@ -1,7 +1,6 @@
 """All the checks of a calibration, in one call."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import pandas as pd
 
@@ -59,25 +58,19 @@ def run_checks(
         corrections = {name: correct(rule, rows, change) for name, rule in plain.items()}
         tables["corrected_coefficients"] = _corrected_table(plain, corrections)
     else:
-        left_out["corrected_coefficients"] = (
-            "A correction needs a lasting rate and a heat-bath rule."
-        )
+        left_out["corrected_coefficients"] = "It takes a lasting rate and a heat-bath rule."
     try:
         tables["tie_following"] = following_curve(dataset)
         rate = follow_rate(tables["tie_following"])
     except Unsupported as reason:
         left_out["tie_following"] = str(reason)
-    checks = Checks(
-        change,
-        corrections,
-        use_corrected=change.verdict != "undetermined",
-        follow_rate=rate,
-        follow=from_log and rate is not None,
-    )
-    if forecasts:
+    if not forecasts:
+        left_out["forecast_scores"] = "Forecasts were not asked for."
+    else:
         try:
             found = score_forecasts(dataset, models=fit.models, seed=seed)
             tables |= {f"forecast_{name}": table for name, table in vars(found).items()}
         except Unsupported as reason:
             left_out["forecast_scores"] = str(reason)
-    return replace(checks, tables=tables, left_out=left_out)
+    decided, follow = change.verdict != "undetermined", from_log and rate is not None
+    return Checks(change, corrections, decided, rate, follow, tables, left_out)

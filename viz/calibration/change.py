@@ -30,7 +30,7 @@ def _draw_split(curve: pd.DataFrame, lags: np.ndarray, axes: Axes) -> None:
     if len(lags):
         axes.axvspan(lags[0], lags[-1], color=GREY, alpha=0.08, linewidth=0)
     axes.plot(curve.lag, curve.seen, "o-", color=INK, label="Seen to change")
-    axes.plot(curve.lag, curve.really, "s-", color=POSITIVE, label="Really changed")
+    axes.plot(curve.lag, curve.really, "s-", color=POSITIVE, label="Real change, estimated")
     band(axes, curve.lag, curve.low.clip(lower=0), curve.high, POSITIVE)
     _label_lags(axes, "Users who retweet in both halves")
 
@@ -39,32 +39,25 @@ def change_section(results: Results) -> Parts:
     """The verdict and its evidence."""
     curve, split = results["lag_curve"], results.fit.tables.get("tie_split", pd.DataFrame())
     yield results.checks.real_change.sentence
-    if curve.empty:
-        return
     first, last = curve.iloc[0], curve.iloc[-1]
     reading = f"{first.changed:.2%} of users are on the other side at lag {first.lag:.0f}"
-    reading += (
-        f", and {last.changed:.2%} at lag {last.lag:.0f}. Noise makes this curve level off, and "
-        "real change keeps it rising."
-        if len(curve) > 1
-        else ". One lag cannot tell noise from real change."
-    )
-    panels = [partial(_draw_lag_curve, curve)]
+    if len(curve) > 1:
+        reading += f", and {last.changed:.2%} at lag {last.lag:.0f}. Noise makes this curve level "
+        reading += "off, and real change keeps it rising."
+    else:
+        reading += ". One lag cannot tell noise from real change."
+    panels, lags = [partial(_draw_lag_curve, curve)], slope_lags(results.dataset.timeline)
     if not split.empty:
-        lags, end = slope_lags(results.dataset.timeline), split.iloc[-1]
         panels.append(partial(_draw_split, split, lags))
-        reading += (
-            f" By the tie split, {end.really:z.2%} really changed over lag {end.lag:.0f}, of "
-            f"{end.seen:.2%} seen to."
-        )
-        slope = (
-            f" The lasting rate is the slope over lags {lags[0]} to {lags[-1]}."
-            if len(lags)
-            else ""
-        )
         yield (
             "The tie split deals each pair of users to one of two halves, and reads opinions from "
-            f"each half by itself. A stray tie moves one half, and a real change moves both.{slope}"
+            "each half by itself. A stray tie moves one half, and a real change moves both."
+        )
+    if results.checks.real_change.lasting_rate is not None:
+        end = split.iloc[-1]
+        reading += (
+            f" By the tie split, {end.really:z.2%} really changed over lag {end.lag:.0f}, of "
+            f"{end.seen:.2%} seen to. The lasting rate is the slope over the shaded lags."
         )
     yield Plot("lag_curve", reading, panels)
     yield "Even real change does not make β causal: like-minded people also choose each other."

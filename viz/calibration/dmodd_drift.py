@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from swaysim.calibration.analyses.findings import wells
 from swaysim.calibration.fits.uncertainty import Z
 from swaysim.calibration.wording import listed
-from swaysim.viz.calibration.ising_data import interval
+from swaysim.viz.calibration.marks import intervals
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import (
     CAMP_COLOURS,
@@ -110,9 +110,7 @@ def drift_section(results: Results) -> Parts:
     )
     shown = points[[]].assign(
         kind=np.where(points.stable, "stable", "unstable"),
-        x=points.apply(interval, axis=1, args=("x", "{:.3g}")).where(
-            points.in_data, points.x.map("{:.3g}".format)
-        ),
+        x=intervals(points, "x", ".3g").where(points.in_data, points.x.map("{:.3g}".format)),
         slope=points.slope,
         evidence=notes,
     )

@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from swaysim.calibration.checks.forecast import MAJORITY, NOBODY
 from swaysim.calibration.checks.past import MEMORY, is_filtered
 from swaysim.calibration.wording import counted
+from swaysim.viz.calibration.marks import lines_by_model
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, rule_colours
 from swaysim.viz.report.section import Plot, Table
-from swaysim.viz.style import GREY, INK, literal
+from swaysim.viz.style import GREY, INK
 
 MIN_OUTCOMES = 30  # a bin of the reliability plot with fewer is not drawn
 
@@ -19,9 +20,7 @@ MIN_OUTCOMES = 30  # a bin of the reliability plot with fewer is not drawn
 def _draw_reliability(table: pd.DataFrame, models: list[str], horizon: int, axes: Axes) -> None:
     table = table[(table.horizon == horizon) & (table.n >= MIN_OUTCOMES)]
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=0.8)
-    for model, colour in (rule_colours(models) | {NOBODY: INK}).items():
-        part = table[table.model == model]
-        axes.plot(part.predicted, part.observed, "o-", color=colour, label=literal(model))
+    lines_by_model(axes, table, "predicted", "observed", rule_colours(models) | {NOBODY: INK}, "o-")
     # Most chances are small, and some shares are 0, which a logarithm could not show.
     root = (lambda share: abs(share) ** 0.5, lambda root: root**2)
     ticks = [0, 0.01, 0.1, 0.25, 0.5, 0.8]
@@ -35,10 +34,8 @@ def _draw_reliability(table: pd.DataFrame, models: list[str], horizon: int, axes
 
 def _finding(loss: pd.Series, best: str, horizon: int) -> str:
     rival = loss[loss.index.intersection([NOBODY, MAJORITY, "M0"]).difference([best])].idxmin()
-    ahead, losses = (
-        f"{counted(horizon, 'step')} ahead",
-        f"{loss[best]:.4f} against {loss[rival]:.4f}",
-    )
+    ahead = f"{counted(horizon, 'step')} ahead"
+    losses = f"{loss[best]:.4f} against {loss[rival]:.4f}"
     if loss[best] >= loss[rival]:
         return f"{ahead}, no rule beats the baseline “{rival}”: {best} has a log-loss of {losses}."
     return f"{ahead}, {best} has the lowest log-loss, {losses} for the baseline “{rival}”."

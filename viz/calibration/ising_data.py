@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swaysim.calibration.wording import counted, listed, percent
+from swaysim.viz.calibration.marks import intervals
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, label_time, log_x, observed, over_time
 from swaysim.viz.report.section import Plot, Table
@@ -18,14 +19,6 @@ OBSERVABLE_LABELS = {
     "betweenness": "Mean betweenness",
     "clustering": "Mean clustering",
 }
-
-
-def interval(row: pd.Series, column: str, form: str = "{:.2f}") -> str:
-    """A value with its interval, as `0.50 [0.31, 0.65]`."""
-    if pd.isna(row[column]):
-        return "–"
-    value, low, high = (form.format(row[name]) for name in (column, "low", "high"))
-    return f"{value}\xa0[{low},\xa0{high}]"
 
 
 def _course(name: str, values: pd.Series, text: Callable[[float], str]) -> str:
@@ -78,9 +71,8 @@ def turnover_section(results: Results) -> Parts:
         f"period 1, and {counted(users['newcomers'], 'newcomer')}."
     )
     shown = table[["period", "group", "camp", "users", "mean_degree", "flips"]]
-    rates = table.apply(interval, axis=1, args=("flip_rate", "{:.2%}"))
     caption = "Flip rates a step, with 95% intervals clustered by user."
-    yield Table(caption, shown.assign(flip_rate=rates))
+    yield Table(caption, shown.assign(flip_rate=intervals(table, "flip_rate", ".2%")))
 
 
 def draw_observed_flips(axes: Axes, table: pd.DataFrame) -> None:
@@ -132,7 +124,7 @@ def network_section(results: Results) -> Parts:
     yield Plot("flips_against_network", reading, [panel])
     shown = {
         "observable": table.observable.map(OBSERVABLE_LABELS),
-        "Spearman's ρ": table.apply(interval, axis=1, args=("correlation",)),
+        "Spearman's ρ": intervals(table, "correlation"),
         "steps": table.steps,
         "effective_steps": table.effective_steps.round().astype(int),
     }

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from swaysim.calibration.checks.forecast import NOBODY
 from swaysim.calibration.wording import listed
 from swaysim.viz.calibration.ising_data import draw_observed_flips
+from swaysim.viz.calibration.marks import legend_above, lines_by_model
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import label_time, observed, over_time, zero_line
 from swaysim.viz.report.section import Plot, Table
@@ -16,23 +17,14 @@ from swaysim.viz.style import GREY, INK, SERIES, literal
 _SOURCES = {"one step": "One step ahead of the data", "replay": "Autonomous replay"}
 
 
-def _draw_rules(
-    axes: Axes, results: Results, table: pd.DataFrame, source: str, x: str, y: str
-) -> None:
-    for model, colour in results.drawn.items():
-        part = table[(table.model == model) & (table.source == source)]
-        axes.plot(part[x], part[y], color=colour, label=literal(model))
-    axes.set_title(_SOURCES[source])
-
-
 def _response_plot(results: Results) -> Plot:
     table = results["response_curves"]
     data = table[table.model == "data"]
 
     def panel(source: str, axes: Axes) -> None:
         observed(axes, data.u, data.p_up, data.low, data.high)
-        _draw_rules(axes, results, table, source, "u", "p_up")
-        axes.set(xlabel="Local field u", ylabel="P(next spin = +1)")
+        lines_by_model(axes, table[table.source == source], "u", "p_up", results.drawn)
+        axes.set(xlabel="Local field u", ylabel="P(next spin = +1)", title=_SOURCES[source])
 
     ends = data.iloc[[0, -1]].drop_duplicates("u").itertuples()
     chances = listed(f"{end.p_up:.2f} at u = {end.u:z.1f}" for end in ends)
@@ -45,7 +37,8 @@ def _flip_plot(results: Results, errors: pd.DataFrame) -> Plot:
     table = table[table.model.isin(["data", *results.drawn])]
 
     def panel(source: str, axes: Axes) -> None:
-        _draw_rules(axes, results, table, source, "k", "flip_rate")
+        axes.set_title(_SOURCES[source])
+        lines_by_model(axes, table[table.source == source], "k", "flip_rate", results.drawn)
         draw_observed_flips(axes, table[table.source.isin(["observed", source])])
 
     drawn = errors.loc[list(results.drawn)]
@@ -74,7 +67,7 @@ def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
         for column, colour in zip(parts, SERIES, strict=False):
             over_time(axes, timeline, totals, column, colour, label=column.replace("_", " "))
         label_time(axes, timeline, "Observed change so far")
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, ncols=3)
+        legend_above(axes, ncols=3)
 
     gaps, end = errors.magnetization, totals.iloc[-1]
     closest = gaps[list(results.drawn)].idxmin()

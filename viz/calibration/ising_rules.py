@@ -11,7 +11,8 @@ from swaysim.calibration.analyses.ising.losses import ranking
 from swaysim.calibration.fits.results import FEW_FLIPS
 from swaysim.calibration.fits.uncertainty import Z
 from swaysim.calibration.wording import counted, listed, symbol
-from swaysim.viz.calibration.ising_data import OBSERVABLE_LABELS, clear_correlations, interval
+from swaysim.viz.calibration.ising_data import OBSERVABLE_LABELS, clear_correlations
+from swaysim.viz.calibration.marks import intervals, legend_above, lines_by_model
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import label_time, over_time, zero_line
 from swaysim.viz.report.section import Plot, Table
@@ -31,7 +32,7 @@ def loss_section(results: Results) -> Parts:
     )
     shown = steps[["parameters", "in_sample", "held_out"]].copy()
     if "gain" in steps:
-        shown["gain over M0"] = steps.apply(interval, axis=1, args=("gain", "{:.4f}")).drop("M0")
+        shown["gain over M0"] = intervals(steps, "gain", ".4f").drop("M0")
     shown["pooled, in sample"], shown["pooled, held out"] = pooled.in_sample, pooled.held_out
     yield Table(
         "Fits of each step, then one pooled fit. The best rule is first.", shown.reset_index()
@@ -57,8 +58,8 @@ def _text(estimates: pd.DataFrame) -> str:
 def coefficient_section(results: Results) -> Parts:
     """Fig. 4, and the pooled estimates."""
     table, colours, timeline = results.fit.coefficients, results.drawn, results.dataset.timeline
-    table = table.assign(low=table.estimate - Z * table.std_error)
-    table = table.assign(high=table.estimate + Z * table.std_error)
+    margin = Z * table.std_error
+    table = table.assign(low=table.estimate - margin, high=table.estimate + margin)
     steps = table[(table.step != "all") & table.model.isin(colours)].astype({"step": int})
     roles: dict[str, list[pd.DataFrame]] = {}
     for (model, parameter), part in steps.groupby(["model", "parameter"], sort=False):
@@ -71,8 +72,7 @@ def coefficient_section(results: Results) -> Parts:
             label = literal(f"{model} {symbol(part.parameter.iloc[0])}")
             over_time(axes, timeline, part, "estimate", colours[model], ls=dashes, label=label)
         label_time(axes, timeline, role)
-        across = {"ncols": min(len(models), 7), "columnspacing": 1, "handlelength": 1.6}
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0, **across)
+        legend_above(axes, ncols=min(len(models), 7), columnspacing=1, handlelength=1.6)
 
     flags = results.fit.heat_baths[results.best].steps.flag
     shrunk, fitted = np.isin(flags, ["few flips", "separated"]).sum(), (flags != "no data").sum()
@@ -82,12 +82,8 @@ def coefficient_section(results: Results) -> Parts:
         if shrunk
         else f"For {results.best}, every step has enough flips to be fitted by itself."
     )
-    yield Plot(
-        "coefficients",
-        reading,
-        [partial(panel, role) for role in _ROLES if role in roles],
-        columns=1,
-    )
+    panels = [partial(panel, role) for role in _ROLES if role in roles]
+    yield Plot("coefficients", reading, panels, columns=1)
 
     rows = [
         {"model": model, "rule": RULES[model].summary.rpartition(": ")[2], "estimates": _text(part)}
@@ -113,7 +109,7 @@ def topology_section(results: Results) -> Parts:
             yield results.omitted(what, f"{name}_correlations")
             continue
         table = results[f"{name}_correlations"]
-        cells = table.assign(r=[interval(row, "correlation") for _, row in table.iterrows()])
+        cells = table.assign(r=intervals(table, "correlation"))
         wide = cells.groupby(["model", "quantity", "observable"], sort=False).r.first()
         wide = wide.unstack(sort=False).rename(columns=OBSERVABLE_LABELS).reset_index()
         clear = len(clear_correlations(table))
@@ -141,9 +137,7 @@ def drift_section(results: Results) -> Parts:
 
     def mean_field(axes: Axes) -> None:
         zero_line(axes)
-        for model, colour in results.drawn.items():
-            part = curves[curves.model == model]
-            axes.plot(part.magnetization, part.drift, color=colour, label=literal(model))
+        lines_by_model(axes, curves, "magnetization", "drift", results.drawn)
         axes.set(xlabel="Magnetization m", ylabel="Drift of m", title="If everyone heard everyone")
 
     rests = curves.magnetization[(curves.model == best) & curves.stable].map("{:z.1f}".format)

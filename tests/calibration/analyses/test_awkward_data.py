@@ -45,7 +45,7 @@ QUICK = ("spins and no ties", "nobody moves")
 )
 def test_the_report_survives(case, make_dataset, tmp_path):
     x, ties, missing = CASES[case]
-    fit = calibrate(make_dataset(x, ties), tmp_path / "fit")
+    fit = calibrate(make_dataset(x, ties), tmp_path / "fit", forecasts=case != "nobody moves")
     page = re.sub(r'src="[^"]*"', "", (tmp_path / "fit" / "report.html").read_text("utf-8"))
     assert not re.search(r"\b(nan|inf|None)\b|&lt;NA", page)
     assert "NaN" not in page and "Left out." in page

@@ -89,7 +89,7 @@ def test_rules_from_a_log_are_corrected_by_default(written, tmp_path):
     calibrate(dataset, tmp_path / "fit", models=["M4", "dmodd"], forecasts=False, report=False)
     fit = load_fit(tmp_path / "fit")
     assert fit.real_change["verdict"] == "not_detected"
-    assert "toward their neighbours" not in fit.findings[1] and "Noise" in fit.findings[-1]
+    assert "toward their neighbours" not in fit.findings[1] and "noise" in fit.findings[-1]
     assert fit.notices[-1] == fit.real_change["sentence"]
     plain = fit.rule("M4", pooled=True, corrected=False)
     assert fit.rule("M4").values()["lambda_k"] > plain.values()["lambda_k"]

@@ -76,7 +76,8 @@ def test_the_command_writes_every_figure_and_keeps_text_as_text(cli, synthetic, 
 
 def test_the_un_report_says_that_m4_loses_to_m0(real_data, tmp_path):
     files = (real_data / "un-ideal-points" / name for name in ("panel.csv", "edges.csv"))
-    fit = swaysim.calibrate(swaysim.import_panel(*files), tmp_path / "fit")
+    fit = swaysim.calibrate(swaysim.import_panel(*files), tmp_path / "fit", forecasts=False)
+    assert "Forecasts were not asked for" in text_of(tmp_path / "fit")
     assert "M4 loses to M0" in text_of(tmp_path / "fit")
     assert "one attractor" in fit.findings[-1]
 
