@@ -5,6 +5,7 @@ a rule of its own, so swaysim can share no baseline. `--full` adds 165,000 users
 """
 
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -92,7 +93,10 @@ def peer_pool(folder, work, cells):
 
 def peer_script(table):
     call = [sys.executable, peer.__file__, table["dataset"]]
-    return best_of(lambda: subprocess.run([*call, new_folder(table)], check=True), 1)
+    # Or glibc returns each temporary array to the system, and the peer takes over twice as long.
+    kept = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], str(2**25))
+    env = os.environ | kept | {"OPENBLAS_NUM_THREADS": "1"}
+    return best_of(lambda: subprocess.run([*call, new_folder(table)], check=True, env=env), 2)
 
 
 def mesa_batch(dataset, runs=4):

@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,17 +91,20 @@ def sweep(
     from swaysim.scenarios.sweeps.result import write_tables
     from swaysim.scenarios.sweeps.storage.folder import locked, publishing
 
-    with locked(job.folder):
+    # Matplotlib loads while cells run, and the last results are compressed while it draws.
+    with locked(job.folder), ThreadPoolExecutor(1) as meanwhile:
         job.open_folder()
         with pool:
+            if report:
+                loading = meanwhile.submit(import_module, "swaysim.viz.sweep.report")
             job.run(pool)
         result, analysis = job.finish()
         with publishing(job.folder) as stage:
+            merging = meanwhile.submit(job.parts.merge)
             write_tables(result, stage)
             if report:
-                from swaysim.viz.sweep.report import write_report
-
-                write_report(result, analysis, stage)
+                loading.result().write_report(result, analysis, stage)
+            merging.result()
     if len(result.failed):
         warnings.warn(f"{counted(len(result.failed), 'cell')} failed: see `.failed`.", stacklevel=2)
     return result

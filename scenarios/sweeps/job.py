@@ -135,7 +135,7 @@ class Job:
         return tasks.families(self.inputs, new, self.parts.done, self.abreast)
 
     def run(self, pool: Pool) -> None:
-        """Run all that is missing, and save each task as it ends."""
+        """Run all that is missing, and save each task as it ends. `parts.merge` is left to do."""
         self.parts.clear_leftovers()
         cells = self.design
         with progress("Sweeping", 0, "batch") as bar:
@@ -150,7 +150,6 @@ class Job:
                     bar.update(outcome.pieces)
                 searching = self.spec.options.design == "search"
                 cells = search.next_cells(self.spec, self._outcomes()[1]) if searching else []
-        self.parts.merge()
 
     def _outcomes(self) -> tuple[Summaries, pd.DataFrame]:
         replicates = np.zeros(len(self._numbers), int)

@@ -33,6 +33,10 @@ def sweep(
     plugins: Plugins = None,
 ) -> None:
     """Run a scenario for many values of its keys. The same command resumes or extends a sweep."""
+    if workers != 1 and not (scheduler or dry_run):
+        from swaysim.scenarios.sweeps.running.processes import start_spare
+
+        start_spare()
     from swaysim import sweeping
     from swaysim.scenarios.files import parse_change
 

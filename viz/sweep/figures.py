@@ -10,7 +10,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Ruler
 from matplotlib.axis import XAxis
-from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.ticker import LogLocator, MaxNLocator
 from matplotlib.tri import Triangulation
@@ -168,24 +167,20 @@ def heat_map(
     level = analysis.spec.options.level
     crosses = has_contour(analysis, pair) and rows["value"].min() < level < rows["value"].max()
     draw = _tiles if analysis.spec.options.design == "grid" else _dots
-    drawn = draw(axes, pair, rows, column, _colours(analysis, column), level if crosses else None)
+    drawn = draw(axes, pair, rows, column, level if crosses else None)
+    drawn.set(**_colours(analysis, column))
     axes.figure.colorbar(drawn, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)
 
 
 def _tiles(
-    axes: Axes,
-    pair: Sequence[Axis],
-    rows: pd.DataFrame,
-    column: str,
-    colours: dict[str, Any],
-    level: float | None,
-) -> ScalarMappable:
+    axes: Axes, pair: Sequence[Axis], rows: pd.DataFrame, column: str, level: float | None
+) -> Any:
     """A tile a cell. All have one size, so that none is too thin to see or stands for more."""
     xs, ys = (np.sort(ordinal(axis.labels, axis.labels)) for axis in pair)
     x, y = (_places(axis, rows) for axis in pair)
     tiles = np.full((2, len(ys), len(xs)), np.nan)
     tiles[:, np.searchsorted(ys, y), np.searchsorted(xs, x)] = rows[[column, "value"]].T
-    drawn = axes.imshow(tiles[0], origin="lower", aspect="auto", interpolation="none", **colours)
+    drawn = axes.imshow(tiles[0], origin="lower", aspect="auto", interpolation="none")
     axes.set_facecolor(_FAILED)
     if level is not None:
         axes.contour(tiles[1], levels=[level], **_CONTOUR)
@@ -213,17 +208,12 @@ def _label_tiles(ruler: Ruler, axis: Axis) -> None:
 
 
 def _dots(
-    axes: Axes,
-    pair: Sequence[Axis],
-    rows: pd.DataFrame,
-    column: str,
-    colours: dict[str, Any],
-    level: float | None,
-) -> ScalarMappable:
+    axes: Axes, pair: Sequence[Axis], rows: pd.DataFrame, column: str, level: float | None
+) -> Any:
     x, y = (_places(axis, rows) for axis in pair)
     size = np.clip(6000 / len(rows), 2, 25)
     rim = {"linewidths": size / 100, "edgecolors": GREY}
-    drawn = axes.scatter(x, y, size, rows[column], rasterized=True, **rim, **colours)
+    drawn = axes.scatter(x, y, size, rows[column], rasterized=True, **rim)
     # Triangles are made on ranks, so that neither key's scale distorts them.
     ranks = pd.DataFrame({"x": x, "y": y}).rank().to_numpy()
     if level is not None and np.linalg.matrix_rank(ranks - ranks[0]) == 2:

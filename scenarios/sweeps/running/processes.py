@@ -53,6 +53,13 @@ class Process:
                 pipe.close()
 
 
+def start_spare() -> None:
+    """Start one process before anything is known of the sweep, if a second core can load it."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if cores > 1 and not idle():
+        idle().append(Process())
+
+
 def idle() -> list[Process]:
     """The processes that wait for a sweep. Take from this list, and put back into it."""
     waiting = _idle(os.getpid())

@@ -1,11 +1,12 @@
 """Cells that differ only in a heat-bath rule's coefficients, in the lanes of one world.
 
-A world of 64 lanes costs the same with 32 replicates as with 64. So two such cells share one, each
-with its own coefficients and a copy of the same noise, and get the very bits that they would alone.
+One world of 64 lanes costs far less than two of 32. So two such cells share one, each with its own
+coefficients and a copy of the same noise, and get the very bits that they would alone.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,14 +45,20 @@ class _RepeatedNoise(Noise):
     period: int
 
     def keys(self, purpose: str, step: int | np.ndarray) -> np.ndarray:
+        if not isinstance(step, np.ndarray):
+            return _repeated_keys(self, purpose, step)
         lanes = np.arange(self.width)
-        if np.ndim(step) == 0:
-            return super().keys(purpose, step).take(lanes % self.period, axis=1)
         steps, blocks = self.spread(step, np.int64), []  # a trigger gave each lane its own step
         for start in lanes[:: self.period]:
             keys = super().keys(purpose, steps[start : start + self.period])
             blocks.append(keys[:, : self.period])
         return np.hstack(blocks).take(lanes, axis=1)
+
+
+@lru_cache(maxsize=1024)
+def _repeated_keys(noise: _RepeatedNoise, purpose: str, step: int) -> np.ndarray:
+    """Kept, since every world of a sweep asks for the same."""
+    return Noise.keys(noise, purpose, step).take(np.arange(noise.width) % noise.period, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
