@@ -96,7 +96,7 @@ def side_by_side(folder):
         return table.to_pandas(types_mapper={pa.string(): pd.StringDtype("pyarrow")}.get)
 
     def run(work, file, *peers, repeats=1):
-        expected, took = ours(file), best_of(partial(ours, file), 2)
+        expected, took = ours(file), best_of(partial(ours, file), max(2, repeats))
         for name, peer, read, target in peers:
             results = []
             theirs = best_of(lambda: results.append(peer(read, file)), repeats)  # noqa: B023
@@ -126,7 +126,7 @@ def side_by_side(folder):
     run("1 M, JSON Lines", folder / "log.jsonl", ("pandas", with_pandas, lines, 3))
 
     pyarrow.csv.write_csv(make_log(60_000, 5_000, seed)[0], folder / "small.csv")
-    run("60,000, CSV", folder / "small.csv", csv_peers[0], repeats=3)
+    run("60,000, CSV", folder / "small.csv", csv_peers[0], repeats=10)
 
 
 def panel_with_pandas(folder):

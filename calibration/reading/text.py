@@ -11,6 +11,7 @@ from xopen import xopen
 from swaysim.abm.errors import SwaysimError
 
 CHUNK_SIZE = 1 << 21  # characters
+_FIRST_LINES = 100_000  # come in half chunks, so that a small file keeps two threads busy
 _LONGEST_CELL = 500  # lines. The limit is for a quote that never closes.
 
 
@@ -52,7 +53,8 @@ def read_chunks(file: Path) -> Iterator[Chunk]:
     first = 1
     try:
         with xopen(file, "rt", threads=0, encoding="utf-8-sig", errors="replace") as stream:
-            while data := (stream.read(CHUNK_SIZE) + stream.readline()).encode():
+            while text := stream.read(CHUNK_SIZE if first > _FIRST_LINES else CHUNK_SIZE // 2):
+                data = (text + stream.readline()).encode()
                 if has_open_quote(data):
                     data += "".join(_rest_of_cell(stream)).encode()
                 if not data.endswith(b"\n"):
