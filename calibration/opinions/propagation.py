@@ -78,9 +78,7 @@ class Spreader:
         lean = settle(ties, int(levels.max()), self.degree, stances.astype(np.int8), guess)
         only = window.only_stance(stances)
         lean = np.where(only, only, lean)
-        around = self._around(lean)
-        split = _gap(around, lean)
-        if split > 0 and _gap(around, stances) < _STRAYED * split:
+        if self._strayed(lean, stances):
             found = self._read_anchors_side(lean, stances) if narrow else None
             lean = np.where(only, only, self._diffuse(stances) if found is None else found)
         # A user with one tie to each camp goes with the better connected neighbour. That stays the
@@ -95,6 +93,13 @@ class Spreader:
     def _around(self, values: np.ndarray) -> np.ndarray:
         """The mean over each user's neighbours."""
         return self.sum_around(values) / self.degree
+
+    def _strayed(self, lean: np.ndarray, stances: np.ndarray) -> bool:
+        """Whether the anchors span little of the split, or one camp's are outvoted as a whole."""
+        around = self._around(lean)
+        split = _gap(around, lean)
+        outvoted = lean[stances > 0].sum() < 0 or lean[stances < 0].sum() > 0
+        return bool(outvoted or (split > 0 and _gap(around, stances) < _STRAYED * split))
 
     def _read_anchors_side(self, lean: np.ndarray, stances: np.ndarray) -> np.ndarray | None:
         """Leanings from the side that holds the anchors, if one does. The rest follow from it."""
