@@ -1,5 +1,7 @@
 """The `live` command."""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -32,3 +34,5 @@ def live(
 
     typer.echo("Opening the data. The first run after an install also compiles kernels.", err=True)
     watching.live(checked, port, host, not no_browser, mesa)
+    sys.stdout.flush()
+    os._exit(0)  # a tab may be calibrating, and Python would wait for that thread

@@ -73,10 +73,8 @@ class OwnPagesOnly:
                 message["headers"] = [*message["headers"], (b"content-security-policy", POLICY)]
             await send(message)
 
-        headers = Headers(raw=list(scope.get("headers", ())))
-        if scope["type"] == "lifespan" or self.allows(
-            headers.get("host", ""), headers.get("origin")
-        ):
+        headers = Headers(scope=scope)
+        if self.allows(headers.get("host", ""), headers.get("origin")):
             await self.application(scope, receive, send_with_policy)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})

@@ -34,8 +34,7 @@ def _application() -> Any:
     settings.assets.fontawesome_enabled, solara.settings.assets.proxy = False, True
     # Solara's own route would download whatever is asked for and missing from this folder.
     assets = Mount("/_solara/cdn", StaticFiles(directory=settings.assets.proxy_cache_dir))
-    routes = [assets, *solara.server.starlette.routes]
-    return Starlette(routes=routes, lifespan=solara.server.starlette.lifespan)
+    return Starlette(routes=[assets, *solara.server.starlette.routes])
 
 
 def serve(listener: socket, make_page: Callable[[], solara.Element]) -> None:
@@ -43,8 +42,11 @@ def serve(listener: socket, make_page: Callable[[], solara.Element]) -> None:
     page.served = make_page
     application = OwnPagesOnly(_application(), listener)
     script = solara.server.app.apps["__default__"] = solara.server.app.AppScript(page.__name__)
+    # Only Solara's start-up is run. Its shutdown never returns if a tab is in the middle of a step.
+    solara.server.starlette.on_startup()
     config = uvicorn.Config(
         application,
+        lifespan="off",
         log_level="warning",
         ws_per_message_deflate=False,  # compressing a frame takes longer than sending it
         ws_ping_timeout=None,  # a long calibration is no reason to drop the tab

@@ -214,6 +214,30 @@ def test_the_run_goes_on_after_a_reply_is_lost_with_the_connection(page):
     drive.at_step(page, 2)
 
 
+SLOW_PLUGIN = """
+import time, swaysim
+
+class Dawdle(swaysim.Intervention):
+    kind: str = "dawdle"
+
+    def act(self, course):
+        time.sleep(600)
+"""
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_the_server_in_the_middle_of_a_step(context, folder, capfd):
+    (folder / "slow.py").write_text(SLOW_PLUGIN)
+    slow = "interventions=[{kind='dawdle', start=1}]"
+    with drive.server(folder / "plain.toml", "--plugin", folder / "slow.py", "--set", slow) as app:
+        page = drive.open_tab(context, app.url)
+        page.get_by_label("Timeline").fill("2")
+        page.wait_for_selector(".sw-busy", state="attached")
+    page.close()
+    assert app.returncode == 0
+    assert "Traceback" not in capfd.readouterr().err
+
+
 @pytest.mark.slow
 def test_the_model_steps_and_resets_in_stock_solaraviz(context, folder):
     with drive.server(folder / "plain.toml", "--mesa") as app:
