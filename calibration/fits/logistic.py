@@ -37,7 +37,7 @@ def _derivatives(
     gradient: np.ndarray,
     hessian: np.ndarray,
 ) -> None:
-    """Add each group's log-loss, its gradient and the lower half of its Hessian."""
+    """Add each group's log-loss, its gradient and its Hessian."""
     size = terms.shape[1]
     for group in range(len(starts)):
         for row in range(starts[group], stops[group]):
@@ -56,6 +56,9 @@ def _derivatives(
                 gradient[group, i] += residual * terms[row, i]
                 for j in range(i + 1):
                     hessian[group, i, j] += curvature * terms[row, i] * terms[row, j]
+        for i in range(size):
+            for j in range(i):
+                hessian[group, j, i] = hessian[group, i, j]
 
 
 def fit_logistic(
@@ -64,7 +67,7 @@ def fit_logistic(
     weight: np.ndarray,
     spans: np.ndarray | None = None,
     start: np.ndarray | float = 0.0,
-    precision: np.ndarray | float = 0.0,
+    precision: float = 0.0,
 ) -> Solution:
     """Maximise the likelihood of P(up) = σ(terms · coefficients), unpenalised by default.
 
@@ -80,11 +83,11 @@ def fit_logistic(
         start: Where the search starts, and the mean of the prior.
         precision: 1 / variance of a normal prior on each coefficient.
     """
-    terms, up, weight = (np.require(array, float, ["C", "W"]) for array in (terms, up, weight))
+    terms, up, weight = (np.ascontiguousarray(array, float) for array in (terms, up, weight))
     starts, stops = np.array([[0, len(up)]] if spans is None else spans, np.int64).T
     groups, size = len(starts), terms.shape[1]
-    mean, precision = np.broadcast_to(start, (groups, size)), np.broadcast_to(precision, size)
-    best = Solution(mean.astype(float), np.zeros((groups, size, size)), np.zeros(groups))
+    mean, prior = np.zeros((groups, size)) + start, precision * np.eye(size)
+    best = Solution(mean.copy(), np.zeros((groups, size, size)), np.zeros(groups))
     lowest, step = np.full(groups, np.inf), np.zeros((groups, size))
     active = np.arange(groups)
     for _ in range(MAX_ITERATIONS):
@@ -96,9 +99,9 @@ def fit_logistic(
             terms, up, weight, starts[active], stops[active], trial, loss, gradient, hessian
         )
         away = trial - mean[active]
-        objective = loss + (precision * away**2).sum(axis=1) / 2
+        objective = loss + precision * (away**2).sum(axis=1) / 2
         gradient += precision * away
-        hessian += np.tril(hessian, -1).transpose(0, 2, 1) + np.diag(precision)
+        hessian += prior
 
         better = objective <= lowest[active] * (1 + 1e-10) + 1e-12
         kept = active[better]

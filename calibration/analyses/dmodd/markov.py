@@ -1,5 +1,6 @@
 """The Chapman–Kolmogorov test: do one-step kernels, multiplied, give the kernel of a longer lag?"""
 
+from collections.abc import Iterable
 from functools import reduce
 
 import numpy as np
@@ -44,9 +45,9 @@ def _count_paths(paths: np.ndarray, size: int, links: np.ndarray, ends: np.ndarr
             start = stop + 1
 
 
-def markov_prediction(steps: list[np.ndarray]) -> np.ndarray:
-    """P_CK: the product of one-step kernels, from the counts of each step along a path."""
-    return reduce(np.matmul, map(stochastic, steps))
+def markov_prediction(kernels: Iterable[np.ndarray]) -> np.ndarray:
+    """P_CK: the product of the one-step kernels along a path."""
+    return reduce(np.matmul, kernels)
 
 
 def path_kernels(paths: np.ndarray, size: int, max_lag: int) -> tuple[np.ndarray, np.ndarray]:
@@ -57,9 +58,10 @@ def path_kernels(paths: np.ndarray, size: int, max_lag: int) -> tuple[np.ndarray
     """
     links, ends = np.zeros((max_lag, max_lag, size, size)), np.zeros((max_lag, size, size))
     _count_paths(np.ascontiguousarray(paths.T), size, links, ends)
-    at_least = links[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1]
+    # The kernel of the steps that have at least so many more of their run before, and after.
+    kernels = stochastic(links[::-1, ::-1].cumsum(axis=0).cumsum(axis=1)[::-1, ::-1])
     products = [
-        markov_prediction([at_least[place, lag - place] for place in range(lag + 1)])
+        markov_prediction(kernels[place, lag - place] for place in range(lag + 1))
         for lag in range(max_lag)
     ]
     return ends, np.array(products)
