@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -13,10 +14,10 @@ from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.files.folders import Location, output_folder
 from swaysim.abm.files.tables import escape, write_csv
 from swaysim.abm.progress import progress
-from swaysim.abm.threads import thread_map
 from swaysim.calibration.importing.info import info
 from swaysim.calibration.reading import SYNTHETIC_NOTE
 from swaysim.calibration.reading.cells import matches, to_arrow
+from swaysim.calibration.reading.streaming import stream_map
 
 _CELLS_FOR_THREADS = 1_000_000
 
@@ -50,10 +51,14 @@ def _write_steps(
         if not step:
             text.write(f"{','.join(rows)}\n".encode())
         named = {name: ids.take(rows[name]) for name in rows.keys() & ID_COLUMNS}
+        if "weight" in rows and np.array_equal(
+            counts := rows["weight"].astype(int), rows["weight"]
+        ):
+            rows["weight"] = counts  # integers are far quicker to spell
         pyarrow.csv.write_csv(pa.table(rows | named), text, options)
         return text.getvalue()
 
-    each = thread_map if dataset.x.size > _CELLS_FOR_THREADS else map
+    each = stream_map if dataset.x.size > _CELLS_FOR_THREADS else map
     with file.open("wb") as stream, progress(f"Writing {file.name}", dataset.n_steps) as bar:
         for text in each(text_of, range(dataset.n_steps)):
             stream.write(text)

@@ -1,10 +1,8 @@
 """One way to read any table: a DataFrame, or a file of Parquet, JSON Lines or delimited text."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -15,7 +13,6 @@ import pyarrow as pa
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest
-from swaysim.abm.threads import thread_count
 from swaysim.calibration.reading import SYNTHETIC_NOTE
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.cells import to_arrow
@@ -25,6 +22,7 @@ from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.header import SAMPLE_LINES, find_shape
 from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.jsonlines import json_parser
+from swaysim.calibration.reading.streaming import stream_map
 from swaysim.calibration.reading.text import read_chunks
 
 Table: TypeAlias = Location | pd.DataFrame
@@ -76,7 +74,7 @@ def read_blocks(
         raise SwaysimError(f"'{file}' is a folder. Name the {layout.what} files in it.")
     else:
         jobs = (_parquet_jobs if faults.unit == "row" else _text_jobs)(file, layout, faults)
-    return _in_order(lambda job: convert(job()), jobs)
+    return stream_map(lambda job: convert(job()), jobs)
 
 
 def read_table(table: Table, layout: Layout) -> Block:
@@ -95,22 +93,6 @@ def _joined(parts: list[pa.Array]) -> pa.Array:
     if len({part.type for part in parts}) > 1:
         return to_arrow([cell for part in parts for cell in part.to_pylist()])
     return pa.concat_arrays(parts)
-
-
-def _in_order(work: Callable[[Callable[[], Block]], Out], jobs: Jobs) -> Iterator[Out]:
-    """Unlike `thread_map`, this reads only a few jobs ahead, so a file is never held whole."""
-    first = list(islice(jobs, 2))
-    if len(first) == 1:
-        yield work(first[0])
-        return
-    with ThreadPoolExecutor(threads := thread_count()) as pool:
-        running: deque[Future[Out]] = deque()
-        for job in chain(first, jobs):
-            running.append(pool.submit(work, job))
-            if len(running) > threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
 
 
 def _text_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
