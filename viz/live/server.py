@@ -1,5 +1,6 @@
 """Solara's server, kept to this machine."""
 
+import asyncio
 import logging
 import warnings
 from collections.abc import Callable
@@ -41,7 +42,7 @@ def serve(listener: socket, make_page: Callable[[], solara.Element]) -> None:
     """Serve a page on a bound socket until Ctrl-C. `make_page` is called once for each tab."""
     page.served = make_page
     application = OwnPagesOnly(_application(), listener)
-    script = solara.server.app.apps["__default__"] = solara.server.app.AppScript(page.__name__)
+    solara.server.app.apps["__default__"] = solara.server.app.AppScript(page.__name__)
     # Only Solara's start-up is run. Its shutdown never returns if a tab is in the middle of a step.
     solara.server.starlette.on_startup()
     config = uvicorn.Config(
@@ -52,7 +53,5 @@ def serve(listener: socket, make_page: Callable[[], solara.Element]) -> None:
         ws_ping_timeout=None,  # a long calibration is no reason to drop the tab
         timeout_graceful_shutdown=1,
     )
-    try:
-        _Server(config).run([listener])
-    finally:
-        script.close()
+    # Not `run`, which would wait for every tab's step to finish.
+    asyncio.new_event_loop().run_until_complete(_Server(config).serve([listener]))
