@@ -1,7 +1,7 @@
 """The rows of a log's files as arrays of numbers, one entry a retweet."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -21,7 +21,7 @@ from swaysim.calibration.reading.ids import Names
 from swaysim.calibration.reading.interactions import (
     SKIPPED,
     UNKNOWN,
-    read_types,
+    Types,
     unknown_beside_retweets,
 )
 from swaysim.calibration.reading.numbering import Numbering, fingerprints
@@ -103,15 +103,13 @@ class _Gathered:
         return {role: self._arrays.pop(role)[: self._count] for role in [*self._arrays]}
 
 
-def read_events(
-    tables: Sequence[Table], layout: Layout, clock: Clock, keep_types: Collection[str]
-) -> Events:
+def read_events(tables: Sequence[Table], layout: Layout, clock: Clock, types: Types) -> Events:
     """Read a log's files. Rows without a usable id, time or weight are recorded and left out."""
     ids, handles = Numbering(), Numbering()
     files, others = [faults_of(table, "log") for table in tables], np.zeros(len(tables), int)
     gathered = _Gathered()
     columns: dict[str, str] = {}
-    headerless, convert = set(), partial(_convert, clock, keep_types)
+    headerless, convert = set(), partial(_convert, clock, types)
     with progress("Reading", None, " rows") as bar:
         for file, (table, faults) in enumerate(zip(tables, files, strict=True)):
             for block, part in read_blocks(table, layout, faults, convert):
@@ -124,6 +122,7 @@ def read_events(
                 if not block.headings and "tweet" not in part:
                     headerless.add(file)
                 bar.update(len(block.lines) + block.skipped)
+    types.check_chosen()
     rows = gathered.rows()
     rows["time"] = clock.settle(rows["time"], rows.pop("month_first", None))
 
@@ -147,9 +146,9 @@ def read_events(
     return events
 
 
-def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[Block, Rows]:
+def _convert(clock: Clock, types: Types, block: Block) -> tuple[Block, Rows]:
     """A block's usable rows. What is left in the block is text, whose fingerprints are given."""
-    block, part = _retweets(block, keep_types)
+    block, part = _retweets(block, types)
     cells, usable = block.columns, np.ones(len(block.lines), dtype=bool)
     if "weight" in cells:
         part["weight"] = read_weights(block, usable)
@@ -167,18 +166,18 @@ def _convert(clock: Clock, keep_types: Collection[str], block: Block) -> tuple[B
     return replace(block, columns=texts), part
 
 
-def _retweets(block: Block, keep_types: Collection[str]) -> tuple[Block, Rows]:
+def _retweets(block: Block, types: Types) -> tuple[Block, Rows]:
     """A block without the rows that are known to be no retweets, and the others' types."""
-    cells, kept, types = block.columns, np.ones(len(block.lines), dtype=bool), {}
+    cells, kept, part = block.columns, np.ones(len(block.lines), dtype=bool), {}
     if "retweeted" in cells:
         kept &= ~matches(as_text(cells["retweeted"]), _NO_ID)
     if "type" in cells:
-        meanings = read_types(cells["type"], keep_types)
+        meanings = types.read(cells["type"])
         kept &= meanings != SKIPPED
-        types["type"] = meanings[kept]
-    elif keep_types:
+        part["type"] = meanings[kept]
+    elif types.keep:
         raise SwaysimError(f"{block.faults.name} has no column of types. Name it with --type.")
-    return replace(block.keep(kept), skipped=block.skipped + int(np.count_nonzero(~kept))), types
+    return replace(block.keep(kept), skipped=block.skipped + int(np.count_nonzero(~kept))), part
 
 
 def _join_day(block: Block) -> Block:

@@ -2,14 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
 
+from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading.cells import distinct
 from swaysim.calibration.reading.columns import plain
+from swaysim.calibration.reading.faults import listing
 
 KEPT, UNKNOWN, SKIPPED = 1, 0, -1
 _RETWEET = re.compile(r"rt|(retweet|repost|reblog|boost)(s|ed)?|(re)?share[sd]?")
@@ -24,14 +26,38 @@ def _meaning(word: str) -> int:
     return KEPT if _RETWEET.fullmatch(word) else SKIPPED if _OTHER.fullmatch(word) else UNKNOWN
 
 
-def read_types(cells: pa.Array, keep: Collection[str]) -> np.ndarray:
-    """`KEPT`, `SKIPPED` or `UNKNOWN` for each row. `keep` names other types than retweets."""
-    texts, codes = distinct(cells)
-    words = list(map(plain, texts.to_pylist()))
-    meanings = (
-        [KEPT if word in keep else SKIPPED for word in words] if keep else map(_meaning, words)
-    )
-    return np.fromiter(meanings, np.int8)[codes]
+class Types:
+    """Reads the type columns of a log's blocks.
+
+    Attributes:
+        keep: The types that the user chose in place of retweets, if any.
+        seen: The types that were read.
+    """
+
+    def __init__(self, keep: str | Iterable[object] | None) -> None:
+        self.keep = [
+            plain(word) for word in (keep.split(",") if isinstance(keep, str) else keep or ())
+        ]
+        self.seen: set[str] = set()
+
+    def read(self, cells: pa.Array) -> np.ndarray:
+        """`KEPT`, `SKIPPED` or `UNKNOWN` for each row."""
+        texts, codes = distinct(cells)
+        self.seen.update(words := list(map(plain, texts.to_pylist())))
+        chosen = (KEPT if word in self.keep else SKIPPED for word in words)
+        return np.fromiter(chosen if self.keep else map(_meaning, words), np.int8)[codes]
+
+    def check_chosen(self) -> None:
+        """Refuse a chosen type that no row has."""
+        for word in self.keep:
+            if word not in self.seen:
+                choices = sorted(self.seen)[:50]
+                raise SwaysimError(f"No row has the type '{word}'. {suggest(word, choices)}")
+
+    def hint(self) -> str:
+        """What to add to the message that a log has no retweets."""
+        types = listing(sorted(self.seen))
+        return f" Its types are {types}: choose with --keep-types." if self.seen else ""
 
 
 def unknown_beside_retweets(types: np.ndarray, files: np.ndarray) -> np.ndarray:

@@ -18,11 +18,12 @@ from swaysim.abm.limits import check_limit
 from swaysim.calibration.reading import MAX_BAD, repeats
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.clock import STRAY, Clock, strays
-from swaysim.calibration.reading.columns import Column, plain
+from swaysim.calibration.reading.columns import Column
 from swaysim.calibration.reading.direction import Order, check_order
 from swaysim.calibration.reading.events import SIDES, Events, read_events
 from swaysim.calibration.reading.faults import SHOWN, listing
 from swaysim.calibration.reading.ids import look_alikes, used_rows
+from swaysim.calibration.reading.interactions import Types
 from swaysim.calibration.reading.layouts import LOG
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of
 from swaysim.calibration.reading.stances import read_id_list
@@ -140,15 +141,14 @@ def read_log(
     layout = LOG.choose(
         source=source, target=target, time=time, weight=weight, tweet=tweet, type=type
     )
+    if times == "none":
+        layout = layout.without("time")
     clock = Clock(times == "dates", dates, _HINTS[times])
     span = clock.span(since, until)
     unwanted = None if exclude is None else read_id_list(exclude)
-    listed = keep_types.split(",") if isinstance(keep_types, str) else keep_types or ()
-    types = [plain(word) for word in listed]
+    types = Types(keep_types)
 
-    events = read_events(
-        tables, layout.without("time") if times == "none" else layout, clock, types
-    )
+    events = read_events(tables, layout, clock, types)
     rows, warnings = events.rows, []
     good = np.diff(np.searchsorted(rows["file"], np.arange(len(tables) + 1))) + events.others
     dropped = {"not retweets": int(events.others.sum())}
@@ -165,10 +165,7 @@ def read_log(
     dropped = {cause: count for cause, count in dropped.items() if count}
     if not len(events):
         causes = "".join(f" {cause.capitalize()}: {count:,}." for cause, count in dropped.items())
-        fix = " If a column gives their types, --keep-types says which count." * (
-            "not retweets" in dropped
-        )
-        raise SwaysimError(f"{events.files[0].name} has no retweets to use.{causes}{fix}")
+        raise SwaysimError(f"{events.files[0].name} has no retweets to use.{causes}{types.hint()}")
     if dropped:
         _forget_idle(events)
     check_limit("users", len(events.accounts.ids))
@@ -176,7 +173,7 @@ def read_log(
     settings = {
         "files": [name_of(table) for table in tables],
         "columns": events.columns,
-        "types": types or None,
+        "types": types.keep or None,
         "dates": dates,
         "from": None if since is None else str(since),
         "until": None if until is None else str(until),

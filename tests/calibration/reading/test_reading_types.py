@@ -57,6 +57,8 @@ def test_other_types_are_kept_on_request(tmp_path, cli):
     table = typed(["mention", "reply", "quote"])
     with pytest.raises(SwaysimError, match=r"no retweets.*--keep-types"):
         read_log(table)
+    with pytest.raises(SwaysimError, match="Did you mean 'quote'"):
+        read_log(table, keep_types="mention,qoute")
     assert kept(read_log(table, keep_types="Mention, quote")) == [0, 2]
     assert kept(read_log(typed([1, 2, 1], "code"), type="code", keep_types=[2])) == [1]
     table.drop(columns="type").to_csv(tmp_path / "a.csv", index=False)
