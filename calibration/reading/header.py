@@ -84,12 +84,14 @@ def _delimiter(lines: list[str], layout: Layout) -> str:
         for mark in _MARKS:
             if mark in line and layout.known(_cells(line, mark)) > 1:
                 return mark
-    line, sniffer = lines[len(lines) // 2], csv.Sniffer()
+    rows, sniffer = lines[len(lines) // 2 :], csv.Sniffer()
+    # A mark that many rows lack is part of some free text.
+    line, marks = rows[0], [m for m in _MARKS if sum(m in row for row in rows) >= 0.75 * len(rows)]
     if line.count("\t") < len(layout.required) - 1 or re.fullmatch(r"\d+ \d+\t[\d.\s]+", line):
         line = line.replace("\t", " ")  # tabs and blanks together part these cells
-    sniffer.preferred = list(_MARKS if len(layout.required) == 1 else _MARKS + " ")
+    sniffer.preferred = marks if len(layout.required) == 1 else [*marks, " "]
     try:
-        return sniffer.sniff(line, "".join(sniffer.preferred)).delimiter
+        return sniffer.sniff(line, "".join(sniffer.preferred) or ",").delimiter
     except csv.Error:  # there is one column
         return ","
 

@@ -39,7 +39,11 @@ def test_formatted_ids_match_from_a_list_that_also_has_handles():
 
 
 def test_ids_that_only_resemble_numbers_stay():
-    for ids in (["1.5", "1.234", "10.0.0.1", "1e5"], ["1,234", "1234", "7.0", "ann"]):
+    for ids in (
+        ["1.5", "1.234", "10.0.0.1", "1e5"],
+        ["1,234", "1234", "7.0", "ann"],
+        ["12.001", "12.002", "12001", "7"],
+    ):
         assert sorted(read_log(log_of(ids)).users) == sorted(ids)
 
 
@@ -84,3 +88,12 @@ def test_a_placeholder_among_numbers_is_no_hub():
 def test_a_title_above_a_list_is_no_id(tmp_path, text, expected):
     (file := tmp_path / "bots.csv").write_text(text)
     assert read_id_list(file).to_pylist() == expected
+
+
+def test_a_mark_in_free_text_is_no_delimiter(tmp_path):
+    notes = ["plain", "yes;no;maybe", "a,b,c", "x|y|z"] * 3
+    for shift in range(4):
+        rows = [f"u{n} v{n} {1600000000 + n} {notes[n - shift]}" for n in range(12)]
+        (file := tmp_path / "log.txt").write_text("\n".join(rows))
+        log = read_log(file, source=1, target=2, time=3)
+        assert {"u0", "v11"} <= set(log.users) and len(log.users) == 24
