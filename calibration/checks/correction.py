@@ -1,17 +1,13 @@
 """Rules that allow for noise: persistence is raised until only the lasting flips are left."""
 
-from bisect import bisect_left
-
 import numpy as np
 
 from swaysim.abm.rules.heat_bath import HeatBath, design
 from swaysim.calibration.checks.results import ADDED, Correction, RealChange
-from swaysim.calibration.fits.logistic import sigmoid
 from swaysim.calibration.fits.transitions import Transitions
 from swaysim.calibration.fits.uncertainty import Z
 
 NO_CHANGE = 1e-6  # the share of flips that stands for none
-LEVELS = 2**40  # the amounts of persistence that are searched
 
 
 def _persistence(rule: HeatBath, rows: Transitions) -> tuple[dict[str, float], np.ndarray]:
@@ -40,12 +36,15 @@ def correct(pooled: HeatBath, rows: Transitions, change: RealChange) -> Correcti
         rows: The transitions that it was fitted to.
         change: A verdict that has a rate. If no change was detected, no flips are left.
     """
+    from scipy.optimize import brentq
+    from scipy.special import log_expit, logsumexp
+
     assert change.lasting_rate is not None and change.high is not None
     direction, hold = _persistence(pooled, rows)
     staying = rows.spin * pooled.effective_field(rows.spin, rows.k, rows.u)
 
-    def flips(amount: float) -> float:
-        return rows.count @ sigmoid(-staying - amount * hold)
+    def log_flips(amount: float) -> float:
+        return logsumexp(log_expit(-staying - amount * hold), b=rows.count)
 
     def amount_for(rate: float) -> float:
         seen = change.observed_flip_rate
@@ -53,8 +52,8 @@ def correct(pooled: HeatBath, rows: Transitions, change: RealChange) -> Correcti
             return 0.0
         share = max(rate / seen if seen else 0, NO_CHANGE)
         enough = (np.abs(staying).max() + 1 - np.log(share)) / hold.min()
-        unit, target = enough / LEVELS, share * flips(0)
-        return unit * bisect_left(range(LEVELS), -target, key=lambda n: -flips(n * unit))
+        target = np.log(share) + log_flips(0)
+        return brentq(lambda amount: log_flips(amount) - target, 0, enough, xtol=1e-6)
 
     amount = amount_for(0 if change.verdict == "not_detected" else change.lasting_rate)
     error = (1 - amount_for(change.high) / amount) / Z if amount else 0.0
