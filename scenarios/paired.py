@@ -3,19 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TypeVar
+from types import SimpleNamespace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from swaysim.abm.engine.view import View
+from swaysim.abm.engine.view import Sums, View
 from swaysim.abm.engine.world import World
-from swaysim.abm.metrics import TURNOVER, measure, turnover
+from swaysim.abm.metrics import CORE, METRICS, measure, turnover
 from swaysim.scenarios.groups import members
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
 
 Key = TypeVar("Key")
 Row = dict[str, np.ndarray]  # a value for each replicate, by metric
+_SUMS = "*"  # the name under which a view's sums wait. No metric can have it.
 
 
 class Lockstep:
@@ -58,38 +60,64 @@ class Lockstep:
         self.baseline.advance()
         self._part()
 
-    def _row(self, view: View) -> Row:
-        names = self.plan.scenario.all_metrics
-        row = measure(view, names)
-        for group in self.plan.groups:
-            values = measure(view.within(members(group, view.world)), names)
-            row |= {f"{name}[{group.name}]": value for name, value in values.items()}
-        return row
+    def _take(self, view: View) -> Row:
+        """A view's sums, from which the core metrics follow later, and its other metrics."""
+        others, taken = self.plan.scenario.all_metrics[len(CORE) :], {}
+        parts = {f"[{g.name}]": view.within(members(g, view.world)) for g in self.plan.groups}
+        for suffix, part in {"": view, **parts}.items():
+            taken[_SUMS + suffix] = part.totals
+            taken |= {name + suffix: value for name, value in measure(part, others).items()}
+        return taken
+
+    def observe(self) -> dict[tuple[str, str], Row]:
+        """What `metrics_of` needs of this step: each arm's humans who are in another arm too."""
+        views = {world: world.view() for world in self.worlds.values()}
+        whole = {world: self._take(view) for world, view in views.items()}
+        seen = {(arm, arm): whole[world] for arm, world in self.worlds.items()}
+        for pair in self.plan.pairs:
+            for arm, against in (pair, pair[::-1]):
+                view, other = views[self.worlds[arm]], self.worlds[against]
+                both = view.within(other.present, other.present_before) if other.removes else view
+                seen[arm, against] = seen[arm, arm] if both is view else self._take(both)
+        return seen
 
     def measure(self) -> tuple[dict[str, Row], dict[tuple[str, str], Row]]:
-        """This step's metrics for each arm, and the paired differences for each pair of arms.
+        """This step's metrics for each arm, and the paired differences for each pair of arms."""
+        return metrics_of(self.observe(), self.plan.pairs)
 
-        A difference is over the humans present in both arms: removal is not persuasion. Only
-        `active` counts each arm's own, and `composition` is what that adds to the magnetization.
-        """
-        views = {world: world.view() for world in self.worlds.values()}
-        rows = {world: self._row(view) | turnover(view) for world, view in views.items()}
 
-        def shared(world: World, other: World) -> Row:
-            view = views[world]
-            both = view.within(other.present, other.present_before) if other.removes else view
-            return rows[world] if both is view else self._row(both)
+def _row(taken: Row) -> Row:
+    row: Row = {}
+    for name, value in taken.items():
+        if name.startswith(_SUMS):
+            view = _summed(value)
+            row |= {core + name.removeprefix(_SUMS): METRICS[core].of(view) for core in CORE}
+        else:
+            row[name] = value
+    return row
 
-        differences = {}
-        for arm, against in self.plan.pairs:
-            a, b = self.worlds[arm], self.worlds[against]
-            in_a, in_b = shared(a, b), shared(b, a)
-            change = {name: in_a[name] - in_b[name] for name in in_a if name not in TURNOVER}
-            own = {name: rows[a][name] - rows[b][name] for name in change}
-            change |= {name: own[name] for name in own if name.partition("[")[0] == "active"}
-            change["composition"] = own["magnetization"] - change["magnetization"]
-            differences[arm, against] = change
-        return {arm: rows[world] for arm, world in self.worlds.items()}, differences
+
+def _summed(totals: np.ndarray) -> Any:
+    """Stands for a view, of which the core metrics read only the sums."""
+    return SimpleNamespace(sums=Sums(*np.moveaxis(totals, -2, 0)))
+
+
+def metrics_of(
+    seen: dict[tuple[str, str], Row], pairs: Sequence[tuple[str, str]]
+) -> tuple[dict[str, Row], dict[tuple[str, str], Row]]:
+    """Each arm's metrics and the paired differences, for one step or for all steps at once.
+
+    A difference is over the humans present in both arms: removal is not persuasion. Only `active`
+    counts each arm's own, and `composition` is what that adds to the magnetization.
+    """
+    rows, differences = {key: _row(taken) for key, taken in seen.items()}, {}
+    for a, b in pairs:
+        change = {name: rows[a, b][name] - rows[b, a][name] for name in rows[a, b]}
+        own = {name: rows[a, a][name] - rows[b, b][name] for name in change}
+        change |= {name: own[name] for name in own if name.partition("[")[0] == "active"}
+        differences[a, b] = change | {"composition": own["magnetization"] - change["magnetization"]}
+    arms = {a: rows[a, a] | turnover(_summed(seen[a, a][_SUMS])) for a, b in seen if a == b}
+    return arms, differences
 
 
 @dataclass
@@ -123,10 +151,9 @@ def record(arms: Lockstep, each_step: Callable[[], object] = lambda: None) -> Se
     """Measure and advance the arms from where they stand to the plan's last step."""
     steps = []
     while True:
-        steps.append(arms.measure())
+        steps.append(arms.observe())
         each_step()
         if arms.step >= arms.plan.steps - 1:
             break
         arms.advance()
-    by_arm, differences = zip(*steps, strict=True)
-    return Series(_combine(by_arm, np.array), _combine(differences, np.array))
+    return Series(*metrics_of(_combine(steps, np.array), arms.plan.pairs))

@@ -81,7 +81,7 @@ def build_feed(world: "World", continuous: bool) -> Feed:
         kinds,
         numbers,
         keys,
-        bridges=bool(kinds[:, 1:].any()),
+        bridges=bool(filters and kinds[:, 1:].any()),
     )
 
 

@@ -118,9 +118,14 @@ class View:
         return self._add_up(np.arange(chunks), out)
 
     @cached_property
+    def totals(self) -> np.ndarray:
+        """`sums` as one array, fields × replicates."""
+        return self._chunk_sums.sum(axis=0, dtype=float)[:, : self.world.replicates]
+
+    @cached_property
     def sums(self) -> Sums:
         """The totals behind the built-in metrics, from one pass."""
-        return Sums(*self._chunk_sums.sum(axis=0, dtype=float)[:, : self.world.replicates])
+        return Sums(*self.totals)
 
     def within(self, who: np.ndarray, before: np.ndarray | None = None) -> "View":
         """Those of this view's users who are in a set (`before`, at the step before).

@@ -90,7 +90,7 @@ class Bots(Course):
 
     def join(self) -> None:
         super().join()
-        if self.lanes:
+        if self.lanes and not self.settled:
             self._arrive()
         self.alive = self._arrived & self.lanes
 

@@ -30,6 +30,7 @@ class Course(Action):
         age: Steps since the start, or since the latest repeat.
         ramp: How far the ramp has come, from 0 to 1.
         anew: Whether the start or a repeat takes effect at this step.
+        settled: Whether every replicate has had its whole dose, so that only `age` still changes.
         pool: The users from whom `recruit` last took.
         chosen: The users whom `recruit` has taken so far.
         reached: Everyone whom it has reached so far.
@@ -48,10 +49,14 @@ class Course(Action):
         self.bots_reached, self._given = np.zeros((2, world.replicates), np.int64)
         self._doses = np.zeros((0, world.replicates), np.int64)  # of the start and each repeat
         self.wave = np.full(world.replicates, -1)
-        self.at_random, self.lanes = False, NONE
+        self.at_random, self.settled, self.lanes = False, False, NONE
 
     def join(self) -> None:
         plan, step = self.intervention, self.world.step
+        if self.settled and step < self.end and len(self.world.active):
+            self.age = self._elapsed = step - self.started
+            return
+        self.settled = False
         # What falls on a step at which nobody is present waits for the next.
         self.on = (self.started <= step) & (step < self.end and len(self.world.active) > 0)
         self.lanes = to_word(self.on)
@@ -61,6 +66,8 @@ class Course(Action):
         wave, self.age = np.divmod(self._elapsed, plan.repeat or NEVER)
         self.anew, self.wave = self.on & (wave != self.wave), np.where(self.on, wave, self.wave)
         self.ramp = np.minimum((self._elapsed + 1) / plan.ramp, 1) * self.on
+        if not plan.repeat and self.ramp.min() == 1:
+            self.settled = not (self.anew.any() or self._owed().any())
 
     def remove(self) -> None:
         if self.lanes:
@@ -148,7 +155,7 @@ class Course(Action):
             again: Whether a repeat can take the same users again.
         """
         world, selector = self.world, self.selector
-        if not (self.anew.any() or self._owed().any()):
+        if self.settled or not (self.anew.any() or self._owed().any()):
             return nobody(world.n_users)
         if again:
             self.chosen &= ~to_word(self.anew)

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -62,7 +63,7 @@ def test_an_edited_or_later_fit_is_refused(written, tmp_path):
 @pytest.mark.parametrize("name", ["fit.json", "swaysim.json"])
 @pytest.mark.parametrize(
     "damage",
-    [lambda text: "", lambda text: text[: len(text) // 2], lambda text: text.replace("1", "2")],
+    [lambda text: "", lambda text: text[: len(text) // 2], lambda text: re.sub(r"\d", "7", text)],
 )
 def test_a_scenario_refuses_a_damaged_fit(name, damage, written, small_climate, cli, tmp_path):
     file = shutil.copytree(written[1], tmp_path / 'a "fït"') / name
