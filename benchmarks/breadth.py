@@ -14,7 +14,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +21,7 @@ from unittest.mock import patch
 
 from live_browser import CHROMIUM
 from live_timing import time_app
+from timing import run_python
 
 SIZES, TENFOLD = [1000, 20_000, 165_000], 1_650_000
 PEER_BENCHMARKS = ("engine", "interventions", "classics", "reading", "readout")
@@ -105,32 +105,17 @@ def real(folder):
     yield "un-ideal-points", [panel(*files, "data"), *EXPORT, *SIMULATE]
 
 
-def process(arguments, folder, code=0, **environment):
-    """Seconds, peak gigabytes of the largest process, and the output."""
+def command(arguments, folder, code=0, **environment):
     shutil.rmtree(out := Path(folder, "out"), ignore_errors=True)  # or a sweep would only resume
     out.unlink(missing_ok=True)
-    start, call = time.perf_counter(), [sys.executable, *arguments]
-    with tempfile.TemporaryFile("w+") as log:
-        child = subprocess.Popen(
-            call, cwd=folder, stdout=log, stderr=log, env=os.environ | environment
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        log.seek(0)
-        output = log.read()
-    assert os.waitstatus_to_exitcode(status) == code, (call, output)
-    return seconds, usage.ru_maxrss / 1e6, output
-
-
-def command(arguments, folder, code=0, **environment):
-    return process(["-m", "swaysim", *shlex.split(arguments)], folder, code, **environment)[:2]
+    return run_python(["-m", "swaysim", *shlex.split(arguments)], folder, code, **environment)
 
 
 def python(twin, folder, calls):
     """The last of several calls, so that imports are done."""
     timer = f"timeit.repeat(lambda: swaysim.{twin}, number=1, repeat={calls})"
     code = f"import swaysim, timeit; from tempfile import mkdtemp; print({timer}[-1])"
-    return float(process(["-c", code], folder)[2].split()[-1])
+    return float(run_python(["-c", code], folder).output.split()[-1])
 
 
 def short(number):
@@ -148,10 +133,10 @@ def measure(tables, column, features, users, cold):
             if arguments:
                 if cold:
                     first = command(arguments, folder, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
-                    tables["seconds"][name]["cold"] = short(first[0])
+                    tables["seconds"][name]["cold"] = short(first.seconds)
                 runs = [command(arguments, folder) for _ in range(2 if users < 100_000 else 1)]
-                seconds = f"{short(min(runs)[0])} {seconds}"
-                tables["peak GB"][name][column] = short(runs[-1][1])
+                seconds = f"{short(min(runs).seconds)} {seconds}"
+                tables["peak GB"][name][column] = short(runs[-1].peak_gb)
             tables["seconds"][name][column] = seconds
             print(column, name, seconds, sep=", ", file=sys.stderr)
         if CHROMIUM:
@@ -173,7 +158,7 @@ def small_commands():
             ("run starter --set bots.shar=1 --out out", 1),
             ("demo --out out", 0),
         ):
-            seconds = min(command(arguments, folder, code)[0] for _ in range(2))
+            seconds = min(command(arguments, folder, code).seconds for _ in range(2))
             print(f"`swaysim {arguments}`: {short(seconds)} s")
 
 

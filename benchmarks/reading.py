@@ -1,12 +1,8 @@
 """Reading a log and cutting it into thresholded windows, beside pandas.
 
-`--full` imports 32 M retweets among 700,000 users through the command line, and a tenth of that.
 All logs are synthetic, with 19-digit ids and a year of times.
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from functools import partial
@@ -158,36 +154,7 @@ def panels(folder):
     )
 
 
-def at_full_size(folder):
-    for retweets, users in ((3_200_000, 70_000), (32_000_000, 700_000)):
-        # Another process writes the log: a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, folder, str(retweets), str(users)], check=True)
-        command = ["import", "log", "log.csv", "--anchors", "anchors.csv", "--out", "dataset"]
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, "-m", "swaysim", *command], cwd=folder, stdout=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0
-        took, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        peak = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-        print(
-            f"import log, {retweets:,} retweets, {users:,} users: {took:.1f} s "
-            f"({cpu:.1f} s of CPU), {peak:.2f} GB at the peak",
-            flush=True,
-        )
-
-
-def write_log(folder, retweets, users):
-    log, anchors = make_log(int(retweets), int(users), seed=1)
-    pyarrow.csv.write_csv(log, Path(folder, "log.csv"))
-    anchors.to_csv(Path(folder, "anchors.csv"), index=False)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) == 4:
-        write_log(*sys.argv[1:])
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            for part in [at_full_size] if "--full" in sys.argv else [side_by_side, panels]:
-                part(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        side_by_side(Path(scratch))
+        panels(Path(scratch))

@@ -5,15 +5,14 @@ about a quarter of an hour of CPU time, and 2 GB of disk.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import run_python
 
 import swaysim
 
@@ -23,18 +22,6 @@ import sys, swaysim
 users, out = int(sys.argv[1]), sys.argv[2]
 print(len(swaysim.synth("climate", users=users, seed=77, activity=(1.2, 1.83), out=out).log))
 """
-
-
-def measure(*arguments):
-    """Wall seconds, CPU seconds and peak GB of a command, start-up included."""
-    start = time.perf_counter()
-    call = [sys.executable, "-m", "swaysim", *map(str, arguments)]
-    process = subprocess.Popen(call, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{call} failed")
-    memory = usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, memory
 
 
 def agreement(found, truth):
@@ -58,7 +45,8 @@ def main():
             retweets = int(subprocess.check_output([sys.executable, "-c", MAKE, str(users), made]))
             for method in [options.method] if options.method else ["propagation", "node2vec"]:
                 flags = "--anchors", made / "anchors.csv", "--method", method, "--out", out
-                wall, cpu, memory = measure("import", "log", made / "log.csv", *flags)
+                command = "-m", "swaysim", "import", "log", made / "log.csv"
+                wall, cpu, memory, _ = run_python([*command, *flags])
                 print(
                     f"| {method} | {users:,} | {retweets:,} | {wall:.1f} s | {cpu:.1f} s "
                     f"| {memory:.2f} GB | {agreement(out, made / 'dataset'):.1%} |",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from swaysim.abm.errors import SwaysimError
+from swaysim.calibration.wording import counted
 
 # The papers' defaults keep about a quarter of their accounts.
 _FEW = 0.1
@@ -17,7 +18,7 @@ def check_losses(record: dict[str, Any], others: int) -> list[str]:
     min_weight, min_windows = settings["min_weight"], settings["min_windows"]
     if min_windows > len(windows):
         raise SwaysimError(
-            f"The log fills {len(windows)} window{'s' * (len(windows) > 1)}, so nobody is in "
+            f"The log fills {counted(len(windows), 'window')}, so nobody is in "
             f"--min-windows {min_windows}. Lower --min-windows, --window or --step."
         )
     strict = {

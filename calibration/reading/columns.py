@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading.faults import listing
+from swaysim.calibration.wording import counted
 
 Column = str | int
 
@@ -132,7 +133,7 @@ class Layout:
         if missing := [role for role in self.required if role not in found]:
             flags = [self.flags[role] for role in missing if role in self.flags]
             raise SwaysimError(
-                f"{file} has {width} column{'s' * (width != 1)} and no header, so its "
+                f"{file} has {counted(width, 'column')} and no header, so its "
                 f"{missing[0]} column is unknown. Add the header '{','.join(self.required)}'"
                 + (f", or give a position with {' and '.join(flags)}." if flags else ".")
             )

@@ -1,17 +1,16 @@
 """Running a task. Cells with the same baseline become arms of one paired run."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
-
-import numba
 
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.engine.world import World
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.metrics import measure
+from swaysim.abm.threads import at_most
 from swaysim.scenarios.paired import Lockstep, Series, record
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
@@ -65,7 +64,7 @@ class Worker:
     def warm_up(self, cell: Cell) -> None:
         """Load the data, the fit and the kernels, so that no task waits on a worker's start."""
         with (
-            _limited(self.cores),
+            at_most(self.cores),
             suppress(Exception),
         ):  # the cell's own task will report it
             plan = self.plan(cell)
@@ -76,7 +75,7 @@ class Worker:
     def run(self, task: Task) -> Outcome:
         """Simulate a task. A cell that fails gives its error, and does not stop the others."""
         outcome, members, records = Outcome(len(task)), [], []
-        with _limited(self.cores):
+        with at_most(self.cores):
             for piece in task:
                 try:
                     members.append(Member(piece, self.plan(piece.cell)))
@@ -119,17 +118,6 @@ class Worker:
         )
         arms = Lockstep(plan, baseline=opening.world.fork(plan.acting(BASELINE)))
         return Series.join([before, record(arms, self._check)], axis=0), arms.worlds
-
-
-@contextmanager
-def _limited(threads: int) -> Iterator[None]:
-    """Let this thread's kernels use no more than so many threads."""
-    before = numba.get_num_threads()
-    numba.set_num_threads(min(threads, before))
-    try:
-        yield
-    finally:
-        numba.set_num_threads(before)
 
 
 def _reason(error: Exception) -> str:
