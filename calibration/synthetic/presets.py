@@ -85,26 +85,21 @@ class Synthetic:
                 second[-1] = len(self.weeks) * 7 * _DAY - 1
             yield source[order], target[order], second
 
-    def _log_text(self) -> Iterator[bytes]:
-        """`log.csv`, from tables of its pieces. That is quicker than importing a CSV writer."""
-        ids = (self.dataset.users + ",").astype(bytes)
-        days = (START.astype("datetime64[D]") + np.arange(7 * len(self.weeks))).astype("S10")
-        minutes = np.array([b" %02d:%02d" % divmod(minute, 60) for minute in range(24 * 60)])
-        seconds = np.array([b":%02d\n" % second for second in range(60)])
-        yield b"source,target,time\n"
-        for source, target, time in self._rows():
-            clock = days[time // _DAY], minutes[time % _DAY // 60], seconds[time % 60]
-            padded = np.rec.fromarrays([ids[source], ids[target], *clock])
-            yield padded.tobytes().translate(None, b"\0")
-
     def save(self, out: Location) -> None:
         """Write `log.csv`, `anchors.csv` and `dataset/`."""
-        users, stances = self.dataset.users, self.dataset.anchors
-        anchors = (f"{users[row]},{stances[row]}\n" for row in np.flatnonzero(stances))
+        import pyarrow as pa
+        from pyarrow import csv
+
+        # Generated ids need no escaping. A week at a time, so that the log is never held whole.
+        plain = csv.WriteOptions(quoting_style="none", include_header=False)
+        ids, start = pa.array(self.dataset.users), START.astype("datetime64[s]")
         with output_folder(out, "synth") as folder:
             with (folder / "log.csv").open("wb") as file:
-                file.writelines(self._log_text())
-            (folder / "anchors.csv").write_bytes("".join(["user,stance\n", *anchors]).encode())
+                file.write(b"source,target,time\n")
+                for source, target, second in self._rows():
+                    week = {"source": ids.take(source), "target": ids.take(target)}
+                    csv.write_csv(pa.table(week | {"time": start + second}), file, plain)
+            self.anchors.to_csv(folder / "anchors.csv", index=False, lineterminator="\n")
             self.dataset.save(folder / "dataset")
 
 
