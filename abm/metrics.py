@@ -55,6 +55,11 @@ def ratio(total: np.ndarray, count: np.ndarray) -> np.ndarray:
     return total / np.where(count > 0, count, np.nan)
 
 
+def mean_spin(spins: np.ndarray) -> np.ndarray:
+    """Each step's magnetization, from steps × users in which 0 is no opinion."""
+    return ratio(spins.sum(1, np.int32), np.array([np.count_nonzero(step) for step in spins]))
+
+
 @metric
 def active(view: "View") -> np.ndarray:
     """How many humans are present."""

@@ -225,8 +225,8 @@ def make_plan(source: ScenarioLike) -> Plan:
     for interventions in arms.values():
         for each in interventions:
             each.check(interventions, rules, dataset, steps)
-    for group in scenario.groups:
-        if not len(first_matches(with_ids(group.targets), dataset)):
+    for group in groups[len(groups) - len(scenario.groups) :]:  # a camp may be empty
+        if not len(first_matches(group.targets, dataset)):
             raise SwaysimError(f"Group '{group.name}' matches nobody when they are first seen.")
     pairs = tuple((arm, against) for against, arm in combinations([BASELINE, *planned], 2))
     rate = follow_rate(scenario, dataset, main.fit)

@@ -36,7 +36,7 @@ class ReachLog:
                     continue
                 key = arm, course.intervention.name
                 started = pd.array(course.started, dtype="Int64")
-                started[course.started > min(world.step, course.end - 1)] = pd.NA
+                started[~course.fired] = pd.NA
                 replicates = world.noise.first + np.arange(world.replicates)
                 reached = course.reached & world.everyone
                 values = (

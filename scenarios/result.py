@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.engine.world import batches
-from swaysim.abm.metrics import ratio
 from swaysim.abm.progress import progress
 from swaysim.scenarios.effects import effect_table, spread, summary_table, trajectory_table
 from swaysim.scenarios.paired import Lockstep, Row, Series, record
@@ -94,10 +93,8 @@ class Result:
     @cached_property
     def reference(self) -> pd.DataFrame:
         """By step, the observed magnetization, and the one if nobody ever changed."""
-        dataset, first_spin = self.plan.dataset, np.sign(self.plan.dataset.starting_x())
-        users = np.count_nonzero(dataset.spins, axis=1)
-        frozen = np.array([first_spin[dataset.active(t)].sum() for t in range(dataset.n_steps)])
-        columns = {"observed": dataset.magnetization, "nobody_changes": ratio(frozen, users)}
+        data = self.plan.dataset
+        columns = {"observed": data.magnetization, "nobody_changes": data.frozen_magnetization}
         table = pd.DataFrame(columns)
         return table.rename_axis("step").reset_index()[: self.plan.steps]
 

@@ -13,7 +13,7 @@ from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.abm.limits import MAX_OPINION, check_size
-from swaysim.abm.metrics import ratio
+from swaysim.abm.metrics import mean_spin
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -97,7 +97,20 @@ class Dataset:
     @cached_property
     def magnetization(self) -> np.ndarray:
         """The observed mean spin at each step, and NaN where nobody has an opinion."""
-        return _read_only(ratio(self.spins.sum(axis=1), np.count_nonzero(self.spins, axis=1)))
+        return _read_only(mean_spin(self.spins))
+
+    @cached_property
+    def frozen_magnetization(self) -> np.ndarray:
+        """The same if everybody kept their first spin, so that only turnover moves it."""
+        first = np.sign(self.starting_x()).astype(np.int8)
+        return _read_only(mean_spin(first * np.abs(self.spins)))
+
+    def flips(self, step: int) -> tuple[int, int]:
+        """How many non-anchors changed spin since the step before, and how many had one at both."""
+        if not step:
+            return 0, 0
+        agree = self.spins[step - 1] * self.spins[step] * (self.anchors == 0)
+        return int(np.count_nonzero(agree < 0)), int(np.count_nonzero(agree))
 
     @once_per_dataset
     def active(self, step: int) -> np.ndarray:

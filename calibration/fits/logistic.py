@@ -107,13 +107,13 @@ def fit_logistic(
         kept = active[better]
         best.coefficients[kept], best.information[kept] = trial[better], hessian[better]
         best.loss[kept], lowest[kept] = loss[better], objective[better]
-        newton = newton_steps(hessian, gradient)
+        newton = _newton_steps(hessian, gradient)
         step[active] = np.where(better[:, None], newton, step[active] / 2)
         active = active[~better | ((newton * gradient).sum(axis=1) > TOLERANCE)]
     return best
 
 
-def newton_steps(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def _newton_steps(hessian: np.ndarray, gradient: np.ndarray) -> np.ndarray:
     """Hessian⁻¹ gradient, with a ridge that only a singular Hessian feels."""
     ridge = 1e-13 * (1 + hessian.max(axis=(1, 2), keepdims=True)) * np.eye(hessian.shape[1])
     return np.linalg.solve(hessian + ridge, gradient[..., None])[..., 0]

@@ -144,18 +144,16 @@ def _log_facts(record: dict[str, Any], steps: Columns) -> dict[str, str]:
 
 def _step_columns(dataset: Dataset) -> Columns:
     """Transitions and flips count from the step before, without anchors."""
-    spins, free, rows = dataset.spins, dataset.anchors == 0, []
-    for step, now in enumerate(spins):
-        change = now * spins[step - 1] * free if step else np.zeros(0)
-        opinions, transitions = np.count_nonzero(now), np.count_nonzero(change)
-        positive, flips = np.count_nonzero(now > 0), np.count_nonzero(change < 0)
+    rows = []
+    for step, now in enumerate(dataset.spins):
+        flips, transitions = dataset.flips(step)
         rows.append(
             {
                 "step": step,
                 "start": dataset.timeline.label(step),
-                "opinions": opinions,
+                "opinions": np.count_nonzero(now),
                 "ties": len(dataset.network.arrays(step)[1]) // (1 if dataset.directed else 2),
-                "magnetization": (2 * positive - opinions) / opinions if opinions else None,
+                "magnetization": dataset.magnetization[step],
                 "transitions": transitions,
                 "flips": flips,
                 "flip_rate": flips / transitions if transitions else None,

@@ -29,12 +29,13 @@ def _all_digits(ids: pa.Array) -> bool:
 
 def _mostly_numbers(ids: pa.Array) -> bool:
     """Whether a column's ids are whole numbers, however they are formatted."""
-    # `12.001` could be a household and a person, unless another id has two such dots.
-    if matches(ids, r"^\d+\.\d{3}$").any() and not matches(ids, r"^\d+(\.\d{3}){2}").any():
-        return False
     sample = plain_digits(ids[:: 1 + len(ids) // 1000])
     numbers = matches(sample, r"^\d*$|^[\d.,]+[eE]\+?\d+$").sum()
-    return numbers > 0.9 * len(sample) and not matches(sample, r"^\d{1,15}\.\d+$").any()
+    if numbers <= 0.9 * len(sample) or matches(sample, r"^\d{1,15}\.\d+$").any():
+        return False
+    # `12.001` could be a household and a person, unless another id has two such dots.
+    one_dot = matches(ids, r"^\d+\.\d{3}$").any()
+    return bool(not one_dot or matches(ids, r"^\d+(\.\d{3}){2}").any())
 
 
 def _tidy(ids: pa.Array) -> pa.Array:

@@ -89,6 +89,11 @@ class Course(Action):
             below = value < (-np.inf if trigger.below is None else trigger.below)
             self.started[waiting & (above | below)] = self.world.step + 1
 
+    @property
+    def fired(self) -> np.ndarray:
+        """Whether it has started by now, and before its end, in each replicate."""
+        return self.started <= min(self.world.step, self.end - 1)
+
     def purpose(self, detail: str) -> str:
         """Keys a draw by the intervention's name, so that adding another changes nothing here."""
         return f"{self.intervention.name} {detail}"

@@ -84,11 +84,8 @@ class Scene:
     @cached_property
     def observed(self) -> dict[str, np.ndarray]:
         """The data's magnetization, and its flip rate since the step before, by step."""
-        dataset, free = self.dataset, self.dataset.anchors == 0
-        flips, seen = np.zeros((2, dataset.n_steps))
-        for step in range(1, dataset.n_steps):
-            agree = dataset.spins[step - 1] * dataset.spins[step] * free
-            flips[step], seen[step] = np.count_nonzero(agree < 0), np.count_nonzero(agree)
+        dataset = self.dataset
+        flips, seen = np.transpose([dataset.flips(step) for step in range(dataset.n_steps)])
         return {"magnetization": dataset.magnetization, "flip_rate": ratio(flips, seen)}
 
     @cached_property

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.metrics import ratio
+from swaysim.abm.metrics import mean_spin
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.frames import by_step
 from swaysim.calibration.analyses.intervals import wilson
@@ -53,11 +53,6 @@ def network_observables(dataset: Dataset, pivots: int | None = None, seed: int =
     columns = ["nodes", "ties", *OBSERVABLES, "pivots"]
     measured = pd.DataFrame(thread_map(measure, steps.tolist()), columns=columns)
     return by_step(dataset, steps).join(measured)
-
-
-def mean_spin(spins: np.ndarray) -> np.ndarray:
-    """Each step's magnetization, from steps × users in which 0 is no opinion."""
-    return ratio(spins.sum(1, np.int32), np.abs(spins).sum(1, np.int32))
 
 
 def opinion_observables(dataset: Dataset) -> pd.DataFrame:

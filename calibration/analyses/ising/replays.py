@@ -14,7 +14,6 @@ from swaysim.abm.rules.base import Rule
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses import REPLICATES
 from swaysim.calibration.analyses.frames import by_step
-from swaysim.calibration.analyses.ising.observables import mean_spin
 from swaysim.calibration.analyses.ising.responses import (
     FIELD_BINS,
     bin_means,
@@ -110,10 +109,9 @@ def replays(dataset: Dataset, fit: Fit, replicates: int = REPLICATES, seed: int 
     check_replicates(replicates)
     tied_transitions(dataset)  # refuses data with no ties
     rules, steps = heat_bath_rules(dataset, fit), np.arange(dataset.n_steps)
-    unchanged = np.sign(dataset.starting_x()).astype(np.int8) * np.abs(dataset.spins)
     paths = [
         by_step(dataset, steps, model="data", magnetization=dataset.magnetization),
-        by_step(dataset, steps, model=NOBODY, magnetization=mean_spin(unchanged)),
+        by_step(dataset, steps, model=NOBODY, magnetization=dataset.frozen_magnetization),
     ]
     parts = paths, [flips_by_degree(dataset, fit)], [response_curves(dataset, fit)]
     done = thread_map(

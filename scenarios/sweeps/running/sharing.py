@@ -149,5 +149,4 @@ def _missed(world: World, lanes: slice) -> Iterator[tuple[int, str, bool]]:
         count = int(np.append((humans | (course.bots_reached > 0))[lanes], True).argmax())
         owners = course.intervention, course.selector
         if count and all(getattr(owner, key, None) != 0 for owner in owners for key in _DOSES):
-            fired = course.started[lanes][:count] <= min(world.step, course.end - 1)
-            yield count, course.intervention.name, bool(fired.any())
+            yield count, course.intervention.name, bool(course.fired[lanes][:count].any())

@@ -63,10 +63,7 @@ class Worker:
 
     def warm_up(self, cell: Cell) -> None:
         """Load the data, the fit and the kernels, so that no task waits on a worker's start."""
-        with (
-            at_most(self.cores),
-            suppress(Exception),
-        ):  # the cell's own task will report it
+        with at_most(self.cores), suppress(Exception):  # the cell's own task will report it
             plan = self.plan(cell)
             world = plan.world(BASELINE, 0, min(plan.scenario.replicates, MAX_LANES))
             world.advance()
