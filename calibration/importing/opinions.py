@@ -1,5 +1,6 @@
 """A panel's opinion column as x: numbers as they are, or two values as ±1."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,44 +51,52 @@ def _from_numbers(
         sides = order_sides([stance_word(low), stance_word(high)], positive)
         sign = 1 if sides.positive == stance_word(high) else -1
         return Opinions(np.where(np.isnan(x), np.nan, np.where(x == high, sign, -sign)), sides)
-    if neutral is None or stance_word(neutral) != "0":
-        _refuse_false_opinions(seen, file)
-    if positive is not None:
-        raise SwaysimError("--positive is for a panel with two opinions. Leave it out.")
-    if neutral is None:
-        if low >= 0 or high <= 0:
-            raise SwaysimError(
-                f"The opinions in {file} run from {low:g} to {high:g}, so their sign tells no "
-                "sides. Give the middle of the scale with --neutral, which is subtracted."
-            )
-        return Opinions(x)
     try:
-        middle = float(stance_word(neutral))
+        middle = None if neutral is None else float(stance_word(neutral))
     except ValueError:
         middle = np.nan
-    if not np.isfinite(middle):
+    if not np.isfinite(middle or 0):
         raise SwaysimError(f"--neutral must be a number, like the opinions, not '{neutral}'.")
-    return Opinions(x - middle)
+    if middle != 0 and len(seen) >= _ENOUGH_ROWS:
+        _refuse_false_opinions(seen, middle, file)
+    if positive is not None:
+        raise SwaysimError("--positive is for a panel with two opinions. Leave it out.")
+    if middle is None and (low >= 0 or high <= 0):
+        raise SwaysimError(
+            f"The opinions in {file} run from {low:g} to {high:g}, so their sign tells no "
+            "sides. Give the middle of the scale with --neutral, which is subtracted."
+        )
+    return Opinions(x - (middle or 0))
 
 
-def _refuse_false_opinions(seen: np.ndarray, file: str) -> None:
-    """Row numbers, which R calls `X`, and missing-value codes past the widest gap in a scale."""
-    if len(seen) < _ENOUGH_ROWS or np.any(seen != seen.round()):
-        return
+def _refuse_false_opinions(seen: np.ndarray, middle: float | None, file: str) -> None:
+    """Row numbers, which R calls `X`, and missing-value codes outside the scale."""
     if np.all(np.diff(seen) == 1):
         raise SwaysimError(f"The opinions in {file} count its rows. Choose them with --opinion.")
     values = np.unique(seen)
-    gaps = np.diff(values)
-    if len(values) < 3 or values[0] == -values[-1] or np.sum(gaps == gaps.max()) > 1:
-        return
-    below, above = np.split(values, [gaps.argmax() + 1])
-    codes, scale = (below, above) if np.median(seen) > below[-1] else (above, below)
-    if np.all(np.isin(np.abs(codes), _CODES) | ((codes < 0) & (codes >= -9) & (codes < scale[0]))):
-        raise SwaysimError(
-            f"The opinions in {file} run from {scale[0]:g} to {scale[-1]:g}, apart from "
-            f"{listing(map(stance_word, codes))}, as surveys code a missing answer. Leave such "
-            "cells empty. If they are opinions, centre the scale on 0 and give --neutral 0."
-        )
+    for outside in _outside_the_scale(values, middle):
+        codes, scale = values[outside], values[~outside]
+        if len(scale) < 2 or not len(codes):
+            continue
+        small = np.isin(codes, range(-9, 0)) & (codes < scale[0])
+        if np.all(np.isin(np.abs(codes), _CODES) | small):
+            raise SwaysimError(
+                f"The opinions in {file} run from {scale[0]:g} to {scale[-1]:g}, apart from "
+                f"{listing(map(stance_word, codes))}, as surveys code a missing answer. Leave such "
+                "cells empty. If they are opinions, centre the scale on 0 and give --neutral 0."
+            )
+
+
+def _outside_the_scale(values: np.ndarray, middle: float | None) -> Iterator[np.ndarray]:
+    """The values on each side of the widest gap, then those that make the scale lopsided."""
+    low, high, gaps = values[0], values[-1], np.diff(values)
+    if len(gaps) and low != -high and np.sum(gaps == gaps.max()) == 1:
+        yield (above := values > values[gaps.argmax()])
+        yield ~above
+    if middle is None:
+        yield (values < 0) & (high > -2 * low)
+    elif middle > 1:  # nearer to 0, it cuts a scale that has negative answers of its own
+        yield np.abs(values - middle) > min(high - middle, middle - low)
 
 
 def _from_words(

@@ -167,6 +167,12 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel([*LIKERT, -1]), {}, "apart from '-1'"),
         (panel([*LIKERT, 99]), {"neutral": 4}, "apart from '99'"),
         (panel([0, 1] * 30 + [-9]), {}, "from 0 to 1, apart from '-9'"),
+        (panel([*LIKERT, *[-9] * 70]), {}, "from 1 to 7, apart from '-9'"),
+        (panel([*LIKERT, 8, 9]), {"neutral": 4}, "from 1 to 7, apart from '8', '9'"),
+        (panel([*range(-1, 11)] * 5), {}, "from 0 to 10, apart from '-1'"),
+        (panel([*range(-2, 11)] * 5), {"neutral": 5}, "from 0 to 10, apart from '-2', '-1'"),
+        (panel([0, 15, 50, 85, 100, -9] * 9), {}, "from 0 to 100, apart from '-9'"),
+        (panel([1.5, 2.25, 6.5, -99] * 15), {}, "from 1.5 to 6.5, apart from '-99'"),
         (panel(range(1, 60)), {"neutral": 4}, "count its rows"),
         (panel().assign(opinion=1), {}, "'x', 'opinion'. Choose one with --opinion"),
         (panel().assign(wave=1), {}, "'time', 'wave'. Choose one with --time"),
@@ -182,7 +188,17 @@ def test_bad_panels_name_the_cause(table, options, message):
 
 @pytest.mark.parametrize(
     ("values", "neutral"),
-    [([-2, -1, 1, 2, 2], None), ([1, 3, 5, 7, 9], 5), ([0, 50, 90, 99], 50), ([1, 2, -9], 0)],
+    [
+        ([-2, -1, 1, 2, 2], None),
+        ([1, 3, 5, 7, 9], 5),
+        ([0, 50, 90, 99], 50),
+        ([1, 2, -9], 0),
+        ([-3, -2, -1, 0, 1], None),
+        ([-1, 0, 1, 2], None),
+        ([*range(-3, 4)], 0.5),
+        ([*range(1, 11)], 5),
+        ([-1, -0.9, 0.5, 0.8], None),
+    ],
 )
 def test_scales_with_gaps_hold_no_codes(values, neutral):
     dataset = import_panel(panel(values * 20), neutral=neutral)
