@@ -31,6 +31,8 @@ def read_opinion_column(
 ) -> Opinions:
     """Read the column. Rows that are neither an opinion nor blank are recorded in `usable`."""
     x = read_numbers(block, "opinion")
+    if pa.types.is_boolean(block.columns["opinion"].type):
+        x[:] = np.nan  # two words, as in a file and among anchors
     rest, worded = np.flatnonzero(np.isnan(x)), np.zeros(len(x), dtype=bool)
     _, worded[rest] = read_words(block.columns["opinion"].take(rest))
     if np.count_nonzero(worded & usable) > np.count_nonzero(np.isfinite(x) & usable):

@@ -303,3 +303,9 @@ def test_un_ideal_points_through_the_commands(real_data, tmp_path, cli):
     given = pd.read_csv(folder / "panel.csv").sort_values(["year", "user"])
     assert opinions["x"].tolist() == given["x"].tolist()
     assert ties["weight"].sum() == len(pd.read_csv(folder / "edges.csv"))
+
+
+def test_true_and_false_name_the_sides_of_a_boolean_column():
+    dataset = import_panel(panel([True, False, None]), anchors={"a": True}, positive=False)
+    np.testing.assert_array_equal(dataset.x[:, 0], [-1, 1, NAN])
+    assert dataset.anchors.tolist() == [-1]
