@@ -1,6 +1,6 @@
 """The regular grid of steps under a panel's times. A missing period is an empty step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ class Grid:
         spacing: The distance between steps.
         steps: How many there are.
         slack: By what share of a step a time may fall short of it.
+        lead: How long before midnight UTC a month starts, in the panel's time zone.
     """
 
     unit: str
@@ -31,10 +32,11 @@ class Grid:
     spacing: float
     steps: int
     slack: float = 1e-9
+    lead: float = 0
 
     def step_of(self, times: np.ndarray) -> np.ndarray:
         """The step whose period holds each time, or -1."""
-        counts = _months(times) if self.unit == "month" else times
+        counts = _months(times + self.lead) if self.unit == "month" else times
         steps = (counts - self.first) / self.spacing + self.slack
         steps[~((steps >= 0) & (steps < self.steps))] = -1
         return steps.astype(np.int32)
@@ -91,12 +93,24 @@ def _decimal_grid(times: np.ndarray) -> Grid:
     return Grid("number", float(times[0]), ticks.spacing / 1e6 if len(gaps) else 1, ticks.steps)
 
 
+def _day_of_month(moments: np.ndarray) -> np.ndarray:
+    return pd.to_datetime(moments.astype(np.int64), unit="us").day.to_numpy()
+
+
+def _lead(times: np.ndarray) -> float:
+    """East of Greenwich, midnight on the 1st is still the month before in UTC."""
+    ahead = -times % DAY
+    zoned = ahead.max() <= 14 * HOUR and not np.any(ahead % (HOUR / 4))
+    return float(ahead.max()) if zoned and np.all(_day_of_month(times + ahead) == 1) else 0
+
+
 def _calendar_grid(times: np.ndarray) -> Grid:
-    months, days = _months(times), np.round((times - times[0]) / DAY)
-    if len(times) > 1 and np.diff(days).min() >= 28 and np.diff(months).min() > 0:
-        same_day = np.ptp(pd.to_datetime(times.astype(np.int64), unit="us").day.to_numpy()) == 0
-        if same_day or np.gcd.reduce(days.astype(np.int64)) < 7:  # not every 4 weeks or 30 days
-            return _whole_grid("month", months)
+    lead, days = _lead(times), np.round((times - times[0]) / DAY)
+    months, dates = _months(times + lead), _day_of_month(times + lead)
+    monthly = len(times) > 1 and np.diff(days).min() >= 28 and np.diff(months).min() > 0
+    # Waves every 4 weeks or 30 days drift through the month.
+    if monthly and (np.ptp(dates) == 0 or np.gcd.reduce(days.astype(np.int64)) < 7):
+        return replace(_whole_grid("month", months), lead=lead)
     shifts = times - times[0] - days * DAY
     if np.abs(shifts).max() <= HOUR and np.all(np.diff(days) > 0):
         times = times[0] + shifts.min() + days * DAY  # local midnight moves by an hour in summer

@@ -309,3 +309,14 @@ def test_true_and_false_name_the_sides_of_a_boolean_column():
     dataset = import_panel(panel([True, False, None]), anchors={"a": True}, positive=False)
     np.testing.assert_array_equal(dataset.x[:, 0], [-1, 1, NAN])
     assert dataset.anchors.tolist() == [-1]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "Asia/Kolkata", "US/Eastern"])
+@pytest.mark.parametrize("months", [1, 3, 12])
+def test_months_start_at_local_midnight(zone, months):
+    starts = pd.date_range("2020-01-01", periods=5, freq=f"{months}MS", tz=zone)
+    times = [*starts, *(starts + pd.Timedelta(days=20))]
+    ties = edges(*(("a", "b", time, 1 + at % 5) for at, time in enumerate(times)))
+    dataset = import_panel(panel([-1, 1, 2, 3, 4], starts), ties)
+    assert [*map(dataset.timeline.label, range(5))] == [*starts.strftime("%Y-%m-%d")]
+    assert [dataset.network[step][0, 1] for step in range(5)] == [2, 4, 6, 8, 10]
