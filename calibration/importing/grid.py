@@ -108,9 +108,13 @@ def _calendar_grid(times: np.ndarray) -> Grid:
     lead, days = _lead(times), np.round((times - times[0]) / DAY)
     months, dates = _months(times + lead), _day_of_month(times + lead)
     monthly = len(times) > 1 and np.diff(days).min() >= 28 and np.diff(months).min() > 0
+    ends = np.all(_months(times + 2 * DAY) > months)
     # Waves every 4 weeks or 30 days drift through the month.
-    if monthly and (np.ptp(dates) == 0 or np.gcd.reduce(days.astype(np.int64)) < 7):
-        return replace(_whole_grid("month", months), lead=lead)
+    if monthly and (ends or np.ptp(dates) == 0 or np.gcd.reduce(days.astype(np.int64)) < 7):
+        grid = _whole_grid("month", months)
+        # pandas names a quarter or a year by its last day.
+        closing = ends and grid.spacing in (3, 6, 12) and (grid.first + 1) % grid.spacing == 0
+        return replace(grid, first=grid.first - closing * (grid.spacing - 1), lead=lead)
     shifts = times - times[0] - days * DAY
     if np.abs(shifts).max() <= HOUR and np.all(np.diff(days) > 0):
         times = times[0] + shifts.min() + days * DAY  # local midnight moves by an hour in summer

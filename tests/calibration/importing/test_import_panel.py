@@ -320,3 +320,12 @@ def test_months_start_at_local_midnight(zone, months):
     dataset = import_panel(panel([-1, 1, 2, 3, 4], starts), ties)
     assert [*map(dataset.timeline.label, range(5))] == [*starts.strftime("%Y-%m-%d")]
     assert [dataset.network[step][0, 1] for step in range(5)] == [2, 4, 6, 8, 10]
+
+
+@pytest.mark.parametrize("period", ["M", "Q", "Y"])
+def test_a_period_named_by_its_last_day_holds_its_own_ties(period):
+    periods = pd.period_range("2019-01", periods=3, freq=period)
+    ties = edges(*(("a", "b", start, at + 1) for at, start in enumerate(periods.start_time)))
+    dataset = import_panel(panel(times=periods.end_time.normalize()), ties)
+    assert [dataset.network[step][0, 1] for step in range(3)] == [1, 2, 3]
+    assert dataset.hash == import_panel(panel(times=periods), ties).hash
