@@ -28,6 +28,9 @@ from swaysim.calibration.reading.layouts import EDGES, PANEL
 from swaysim.calibration.reading.sources import Table, is_synthetic, name_of, read_table
 from swaysim.calibration.reading.stances import StanceTable
 
+_NO_TIMES = "Give dates such as 2020-03-31, or number the waves 0, 1, 2, ..."
+_OTHER_TIMES = "Write the ties' times as the panel's are: both as dates, or both as numbers."
+
 
 def import_panel(
     panel: Table,
@@ -73,7 +76,10 @@ def import_panel(
     if out is not None:
         check_writable(out, "dataset")
     block = spell_out_waves(read_table(panel, PANEL.choose(user=user, time=time, opinion=opinion)))
-    clock, usable = Clock(looks_dated(block), dates), np.ones(len(block.lines), dtype=bool)
+    clock, usable = (
+        Clock(looks_dated(block), dates, _NO_TIMES),
+        np.ones(len(block.lines), dtype=bool),
+    )
     times = clock.read_whole(block, usable)
     ids, (users,) = read_ids(block, ["user"], usable)
     opinions = read_opinion_column(block, usable, neutral, positive)
@@ -95,9 +101,8 @@ def import_panel(
         layout = replace(
             layout, names={**EDGES.names, "time": f"{time_name} {EDGES.names['time']}"}
         )
-        ties = read_ties(
-            edges, layout, Clock(clock.dated, dates or clock.settled), grid, ids, max_bad
-        )
+        clock = Clock(clock.dated, dates or clock.settled, _OTHER_TIMES)
+        ties = read_ties(edges, layout, clock, grid, ids, max_bad)
     ids, users = ties.ids, ties.panel_rows[users]
     check_size(len(ids), grid.steps)
 
@@ -106,7 +111,10 @@ def import_panel(
     x[steps, users] = values
     if (differs := x[steps, users] != values).any():
         _refuse_conflict(block.keep(known), differs.argmax(), steps * len(ids) + users)
-    repeated = len(values) - int(np.count_nonzero(~np.isnan(x)))
+    held = ~np.isnan(x)
+    if time_name != "step" and steps.min() < steps.max() and not (held[1:] & held[:-1]).any():
+        _refuse_unlinked(block, seen_twice=held.sum(axis=0).max() > 1)
+    repeated = len(values) - int(np.count_nonzero(held))
     timeline = grid.timeline()
     warnings += [*ties.warnings, *_doubts(x, timeline)]
     stances = np.zeros(len(ids), np.int8)
@@ -173,6 +181,20 @@ def _doubts(x: np.ndarray, timeline: Timeline) -> Iterator[str]:
         yield "No two opinions lie on opposite sides. Is --neutral the scale's middle?"
     if len(x) == 1:
         yield "There is one step only, so no rule can be fitted."
+
+
+def _refuse_unlinked(block: Block, seen_twice: bool) -> NoReturn:
+    """With no transition at all, the users or the times are not what they were taken for."""
+    if seen_twice:
+        raise SwaysimError(
+            f"Nobody in {block.faults.name} has an opinion at two steps in a row, since its times "
+            "are not evenly spaced. Number the waves 0, 1, 2, ..."
+        )
+    raise SwaysimError(
+        f"Nobody in {block.faults.name} has an opinion at two times, with users from the column "
+        f"{block.headings.get('user', 1)!r}. If that numbers the rows, choose another with --user."
+        f"{PANEL.untimed}"
+    )
 
 
 def _refuse_conflict(block: Block, at: np.intp, cells: np.ndarray) -> NoReturn:

@@ -155,6 +155,10 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel(times=["2020-01-01", "2020-01-02 10:17", "2020-03-01"]), {}, "no regular grid"),
         (panel(times=[0, 1, 1e300]), {}, "no regular grid"),
         (panel(times=["first", "second", "third"]), {}, "not a plain number"),
+        (panel(times=["pre", "mid", "post"]), {}, "number the waves"),
+        (panel(), {"edges": edges(("a", "b", "2020-01-01"))}, "both as dates"),
+        (panel(times=["2020-01-15", "2020-04-20", "2020-11-03"]), {}, "not evenly spaced"),
+        (panel().rename(columns={"user": "who"}).assign(id=[7, 8, 9]), {}, "'id'.*--user"),
         (panel([1, -1] * 5001), {}, "10,002 steps is past the limit"),
         (panel(times=["pre1", "pre2", "post1"]), {}, "no clear order"),
         (panel(times=["Jan-20", "Jan-21", "Jan-22"]), {}, "do not tell their year"),
@@ -222,8 +226,9 @@ def test_the_third_column_of_edges_is_what_the_user_says(flag, expected):
     assert [dataset.network[step][0, 1] for step in range(3)] == expected
 
 
-def test_a_wide_panel_is_not_taken_for_one_without_a_header(tmp_path):
-    (file := tmp_path / "wide.csv").write_text("user,1,2\na,1,-1\nb,2,-2\n")
+@pytest.mark.parametrize("header", ["user,1,2", "respondent,2019,2020"])
+def test_a_wide_panel_is_not_taken_for_one_without_a_header(tmp_path, header):
+    (file := tmp_path / "wide.csv").write_text(f"{header}\na,1,-1\nb,2,-2\nc,3,1\nd,1,2\n")
     with pytest.raises(SwaysimError, match="melt"):
         import_panel(file)
 
