@@ -11,8 +11,6 @@ import pyarrow.compute as pc
 
 def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
     """Cells as one plain Arrow array. Cells of mixed types become text."""
-    if isinstance(cells, pd.Series) and isinstance(cells.dtype, pd.PeriodDtype):
-        cells = cells.dt.start_time
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
         try:
             cells = pa.array(cells, from_pandas=True)
@@ -22,6 +20,10 @@ def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> p
         cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
+    if isinstance(cells.type, pa.BaseExtensionType):  # periods, intervals, UUIDs
+        if cells.type.extension_name == "pandas.period":
+            return to_arrow(cells.to_pandas().dt.start_time)
+        return pa.array([cell and str(cell) for cell in cells.to_pylist()], pa.string())
     if cells.type in (pa.binary(), pa.large_binary()) or pa.types.is_duration(cells.type):
         return pa.array(map(_cell_text, cells.to_pylist()), pa.string())
     if cells.type in (pa.large_string(), pa.string_view(), pa.null()):

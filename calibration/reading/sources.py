@@ -143,6 +143,7 @@ def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
 
 
 def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
+    import pandas.core.arrays.arrow.extension_types  # noqa: F401  (or periods come as bare counts)
     import pyarrow.parquet
 
     try:

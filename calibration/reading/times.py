@@ -26,6 +26,8 @@ _CLOCK = (
 )
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d\d){1,2}(?![\d:])")
 _PERIOD = re.compile(r"(?P<year>\d{4})\W?(?P<unit>[HQMW])(?P<number>\d\d?)")
+_SPAN = re.compile(r"(\d{4}-\d\d-\d\d)\W+\d{4}-\d\d-\d\d")  # as pandas writes a week
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 # dateutil takes UTC+2 for −2, as POSIX does, and the M of P.M. for a zone.
 _MISLEADING = re.compile(r"(UTC|GMT) ?(?=[-+])|(?<=[-+]\d{4}) UTC|(?<=[AP])\.(?=M\b)")
 _MONTHS_IN = {"H": 6, "Q": 3, "M": 1}
@@ -110,7 +112,9 @@ def _parse(text: str, day_first: bool) -> float:
     text = _MISLEADING.sub("", text)
     try:
         moment = parse(text, default=_NO_YEAR, dayfirst=day_first, tzinfos=_offset)
-        return moment.timestamp() * SECOND if moment.year > 1000 else np.nan
+        # dateutil takes the year of `6-12 Jan 2020` for 20:20, in 2006.
+        misread = ":" not in text and _YEAR.search(text) and str(moment.year) not in text
+        return moment.timestamp() * SECOND if moment.year > 1000 and not misread else np.nan
     except (ValueError, ArithmeticError):
         return np.nan
 
@@ -123,6 +127,8 @@ def _offset(zone: str | None, seconds: int | None) -> int:
 
 def _period_start(text: str) -> str:
     """The first day of a period such as 2020-W01, 2020M1, 2020Q1, Q1 2020 or 2020H1."""
+    if span := _SPAN.fullmatch(text):
+        return span[1]
     if not (period := _PERIOD.fullmatch(re.sub(r"^(\w+)\W(\d{4})$", r"\2\1", text))):
         return text
     year, number = int(period["year"]), int(period["number"])

@@ -159,6 +159,7 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel(), {"edges": edges(("a", "b", "2020-01-01"))}, "both as dates"),
         (panel(times=["2020-01-15", "2020-04-20", "2020-11-03"]), {}, "not evenly spaced"),
         (panel().rename(columns={"user": "who"}).assign(id=[7, 8, 9]), {}, "'id'.*--user"),
+        (panel(times=pd.cut([1, 2, 3], 3)), {}, "number the waves"),
         (panel([1, -1] * 5001), {}, "10,002 steps is past the limit"),
         (panel(times=["pre1", "pre2", "post1"]), {}, "no clear order"),
         (panel(times=["Jan-20", "Jan-21", "Jan-22"]), {}, "do not tell their year"),
@@ -334,3 +335,13 @@ def test_a_period_named_by_its_last_day_holds_its_own_ties(period):
     dataset = import_panel(panel(times=periods.end_time.normalize()), ties)
     assert [dataset.network[step][0, 1] for step in range(3)] == [1, 2, 3]
     assert dataset.hash == import_panel(panel(times=periods), ties).hash
+
+
+@pytest.mark.parametrize("period", ["W", "M", "Q"])
+def test_pandas_periods_are_the_same_however_they_are_kept(tmp_path, period):
+    periods = pd.period_range("2020-01-06", periods=3, freq=period)
+    table = panel(times=periods)
+    table.to_csv(tmp_path / "p.csv")
+    table.to_parquet(tmp_path / "p.parquet")
+    for kept in (table, table.astype({"time": "category"}), *tmp_path.iterdir()):
+        assert np.array_equal(import_panel(kept).timeline.starts, periods.start_time)

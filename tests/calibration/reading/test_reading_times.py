@@ -53,7 +53,7 @@ def test_every_spelling_gives_the_same_moment(seconds, half_hours):
     [
         *("2021-02-30", "2020-01-01 25:00", "12:30", "May", "2020-01-01 10:00 CST", "17", "inf"),
         *("", "Jan-20", "5 Jan", "01/02", "2021-W53", "2020Q5", "2020-13-01", "13/13/2020", "W1"),
-        "99-03-04",
+        *("99-03-04", "6-12 Jan 2020", "Jan 6-12, 2020"),
     ],
 )
 def test_what_is_no_time_is_not_guessed(text):
