@@ -34,6 +34,8 @@ def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> p
 def _cell_text(cell: object) -> str | None:
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))  # one gap makes pandas turn a column of ids into floats
     return str(cell) if pd.api.types.is_scalar(cell) and not pd.isna(cell) else None
 
 

@@ -97,3 +97,8 @@ def test_a_mark_in_free_text_is_no_delimiter(tmp_path):
         (file := tmp_path / "log.txt").write_text("\n".join(rows))
         log = read_log(file, source=1, target=2, time=3)
         assert {"u0", "v11"} <= set(log.users) and len(log.users) == 24
+
+
+def test_a_float_among_names_is_the_same_id_as_its_digits():
+    parts = [pd.DataFrame({"source": ids, "target": "b"}) for ids in ([17.0], ["17", "a"])]
+    assert read_log(pd.concat(parts), times="none").users.tolist() == ["a", "b", "17"]
