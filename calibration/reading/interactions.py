@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
+from numbers import Real
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,14 @@ _OTHER = re.compile(
 _TELLING = re.compile("retweet|repost|mention|repl|quote")
 
 
+def _word(cell: object) -> str:
+    """A type as it is compared. A code keeps its sign, and `1.0` is `1`."""
+    try:
+        return f"{float(str(cell)):.15g}"
+    except ValueError:
+        return plain(cell)
+
+
 def _meaning(word: str) -> int:
     return KEPT if _RETWEET.fullmatch(word) else SKIPPED if _OTHER.fullmatch(word) else UNKNOWN
 
@@ -35,15 +44,15 @@ class Types:
     """
 
     def __init__(self, keep: str | Iterable[object] | None) -> None:
-        self.keep = [
-            plain(word) for word in (keep.split(",") if isinstance(keep, str) else keep or ())
-        ]
+        if isinstance(keep, str | Real):
+            keep = str(keep).split(",")
+        self.keep = [] if keep is None else list(map(_word, keep))
         self.seen: set[str] = set()
 
     def read(self, cells: pa.Array) -> np.ndarray:
         """`KEPT`, `SKIPPED` or `UNKNOWN` for each row."""
         texts, codes = distinct(cells)
-        self.seen.update(words := list(map(plain, texts.to_pylist())))
+        self.seen.update(words := list(map(_word, texts.to_pylist())))
         chosen = (KEPT if word in self.keep else SKIPPED for word in words)
         return np.fromiter(chosen if self.keep else map(_meaning, words), np.int8)[codes]
 

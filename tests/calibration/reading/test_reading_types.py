@@ -1,5 +1,6 @@
 """Logs that hold mentions, replies and quotes beside their retweets."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -64,3 +65,10 @@ def test_other_types_are_kept_on_request(tmp_path, cli):
     table.drop(columns="type").to_csv(tmp_path / "a.csv", index=False)
     code, output = cli("anchors", tmp_path / "a.csv", "--keep-types", "reply")
     assert (code, "Name it with --type" in output) == (1, True)
+
+
+@pytest.mark.parametrize(("keep", "kept"), [(1, [0, 2]), ("-1", [1]), (np.array([0, 10]), [3, 4])])
+def test_codes_are_compared_as_numbers(keep, kept):
+    codes = ["1", "-1", "1.0", "10", "0"]
+    table = pd.DataFrame({"source": "a", "target": "b", "time": range(5), "action": codes})
+    assert read_log(table, keep_types=keep, times="numbers").time.tolist() == kept
