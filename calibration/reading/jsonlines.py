@@ -14,6 +14,8 @@ from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.cells import to_arrow
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.faults import Faults
+from swaysim.calibration.reading.header import SAMPLE_LINES
+from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.text import Chunk
 
 _BROKEN = "it is not a whole JSON record of the kind in this file"
@@ -32,6 +34,9 @@ def json_parser(head: Chunk, layout: Layout, faults: Faults) -> Callable[[Chunk]
         return partial(_parse_export, *export, faults)
     paths = list(dict.fromkeys(path for record in sample for path in _paths(record)))
     columns = layout.by_name([".".join(path) for path in paths], faults.name)
+    if layout.seeks_type(columns):
+        rows = [[record.get(path[0]) for path in paths] for record in sample[:SAMPLE_LINES]]
+        columns |= find_type_column(rows, columns)
     return partial(_parse_records, {role: paths[at] for role, at in columns.items()}, faults)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -15,7 +15,7 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest
 from swaysim.calibration.reading import SYNTHETIC_NOTE
 from swaysim.calibration.reading.blocks import Block
-from swaysim.calibration.reading.cells import to_arrow
+from swaysim.calibration.reading.cells import as_text, to_arrow
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.delimited import parse_delimited
 from swaysim.calibration.reading.faults import Faults
@@ -150,7 +150,12 @@ def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
         with file.open("rb") as stream:
             parquet = pyarrow.parquet.ParquetFile(stream)
             names = parquet.schema_arrow.names
-            headings = {role: names[at] for role, at in layout.by_name(names, faults.name).items()}
+            columns = layout.by_name(names, faults.name)
+            if layout.seeks_type(columns):
+                for head in islice(parquet.iter_batches(SAMPLE_LINES), 1):
+                    cells = (as_text(to_arrow(column)).to_pylist() for column in head.columns)
+                    columns |= find_type_column([*zip(*cells, strict=True)], columns)
+            headings = {role: names[at] for role, at in columns.items()}
             batches = parquet.iter_batches(BLOCK_ROWS, columns=sorted({*headings.values()}))
             if not parquet.metadata.num_rows:
                 batches = [parquet.schema_arrow.empty_table()]

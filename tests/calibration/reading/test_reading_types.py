@@ -72,3 +72,13 @@ def test_codes_are_compared_as_numbers(keep, kept):
     codes = ["1", "-1", "1.0", "10", "0"]
     table = pd.DataFrame({"source": "a", "target": "b", "time": range(5), "action": codes})
     assert read_log(table, keep_types=keep, times="numbers").time.tolist() == kept
+
+
+def test_types_under_any_name_are_found_in_every_format(tmp_path):
+    kinds = ["retweet", "reply", "retweet", "mention"]
+    table = pd.DataFrame({"source": "a", "target": "b", "time": range(4), "what": kinds})
+    table.to_csv(tmp_path / "log.csv")
+    table.to_parquet(tmp_path / "log.parquet")
+    table.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
+    for file in tmp_path.iterdir():
+        assert read_log(file, times="numbers").time.tolist() == [0, 2], file
