@@ -1,6 +1,6 @@
 """A panel's ties: matched to its users, and placed on its grid of steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +32,7 @@ class Ties:
         weight: Each tie's weight.
         step: Each tie's step, or None if ties hold at every step.
         warnings: What was left out, or looks wrong.
+        columns: What the table calls the columns that were read.
     """
 
     ids: pa.Array
@@ -40,6 +41,7 @@ class Ties:
     weight: np.ndarray
     step: np.ndarray | None
     warnings: list[str]
+    columns: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def none(cls, users: pa.Array) -> "Ties":
@@ -94,7 +96,9 @@ def read_ties(
         warnings.append(f"Users in {file} who have no row in the panel: {listing(strangers)}.")
     everyone, rows = sort_ids(pa.concat_arrays([users, ids]))
     panel_rows, own_rows = np.split(rows, [len(users)])
-    return Ties(everyone, panel_rows, own_rows[pairs], weight[usable], step, warnings)
+    return Ties(
+        everyone, panel_rows, own_rows[pairs], weight[usable], step, warnings, block.headings
+    )
 
 
 def _refuse_third_column(block: Block) -> None:

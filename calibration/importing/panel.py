@@ -125,7 +125,8 @@ def import_panel(
         "settings": {
             "files": [name_of(panel)],
             "edges": None if edges is None else name_of(edges),
-            "columns": block.headings,
+            "columns": block.headings
+            | {f"edge {role}": name for role, name in ties.columns.items()},
             "static": edges is not None and ties.step is None,
             "neutral": None if neutral is None else str(neutral),
             "directed": bool(directed),

@@ -6,7 +6,7 @@ _USER = "user user_id id account node name handle screen_name username"
 _SOURCE = "retweeter source retweeter_id source_id src from sender"
 _TARGET = "target author target_id author_id dst to receiver"
 _TIME = "time date year timestamp created_at timestamp_utc datetime unixtime ts step wave period"
-_WEIGHT = "weight count"
+_WEIGHT = "weight count weights n freq frequency"
 
 LOG = Layout(
     "log",
@@ -38,7 +38,7 @@ PANEL = Layout(
 )
 EDGES = Layout(
     "edges",
-    {"source": _SOURCE, "target": _TARGET, "time": _TIME, "weight": _WEIGHT},
+    {"source": _SOURCE, "target": _TARGET, "time": _TIME, "weight": f"{_WEIGHT} value"},
     required=("source", "target"),
     positions={2: ("source", "target"), 3: ("source", "target", "time")},
     flags={role: f"--{role}" for role in ("source", "target")},

@@ -345,3 +345,11 @@ def test_pandas_periods_are_the_same_however_they_are_kept(tmp_path, period):
     table.to_parquet(tmp_path / "p.parquet")
     for kept in (table, table.astype({"time": "category"}), *tmp_path.iterdir()):
         assert np.array_equal(import_panel(kept).timeline.starts, periods.start_time)
+
+
+@pytest.mark.parametrize("name", ["n", "Freq", "value"])
+def test_counts_from_r_and_melted_matrices_are_weights(name):
+    ties = edges(("a", "b"), ("a", "c")).assign(**{name: [3, 0]})
+    dataset = import_panel(panel(), ties)
+    assert dataset.network[0].toarray()[0].tolist() == [0, 3, 0]
+    assert f"edge weight '{name}'" in info(dataset).facts["Columns"]
