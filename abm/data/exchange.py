@@ -1,7 +1,7 @@
 """Datasets as DataFrames and NetworkX graphs, and back."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -160,7 +160,8 @@ def from_networkx(
     """
     import networkx as nx
 
-    series = [graphs] if isinstance(graphs, nx.Graph) else list(graphs)
+    single = isinstance(graphs, nx.Graph) or not isinstance(graphs, Iterable)
+    series: list[nx.Graph] = [graphs] if single else list(graphs)
     if not series or not all(isinstance(graph, nx.Graph) for graph in series):
         raise SwaysimError("from_networkx needs a NetworkX graph, or a list of them.")
     if steps is not None and (len(series) > 1 or not isinstance(steps, Integral) or steps < 1):
@@ -183,15 +184,21 @@ def from_networkx(
             "No node has an opinion. Give nodes the attribute 'x', or pass opinions= as an "
             "attribute's name or as a mapping from node to x."
         )
-    if np.array_equal(np.unique(x[~np.isnan(x)]), [0, 1]):
-        raise SwaysimError("Opinions of 0 and 1 would leave the 0s with no side. Use -1 and 1.")
+    refuse_0_and_1(x)
     if anchors is None:
         anchors = {node: spin for graph in series for node, spin in graph.nodes("anchor") if spin}
-    if not all(spin in (-1, 1) for _, spin in anchors.items()):
-        raise SwaysimError("An anchor's stance must be -1 or 1.")
+    # True equals 1, but marks an anchor of either camp.
+    if not isinstance(anchors, Mapping | pd.Series) or not all(
+        isinstance(spin, Real) and spin is not True and spin in (-1, 1)
+        for _, spin in anchors.items()
+    ):
+        raise SwaysimError("Anchors must map each node to its stance, which is -1 or 1.")
     stances = np.zeros(len(users), np.int8)
     stances[_rows_of(anchors, rows, "anchors")] = [spin for _, spin in anchors.items()]
 
+    named = (weight in data for graph in series for *_, data in graph.edges(data=True))
+    if weight not in (None, "weight") and not any(named):
+        raise SwaysimError(f"No edge has the attribute '{weight}', which should hold its weight.")
     ties = [tie for graph in series for tie in graph.edges(data=weight or "", default=1)]
     pairs = np.array([[rows[tie[end]] for tie in ties] for end in (0, 1)], dtype=np.int32)
     weights = _numbers((tie[2] for tie in ties), "Weights")
@@ -213,20 +220,32 @@ def from_networkx(
     )
 
 
+def refuse_0_and_1(x: np.ndarray) -> None:
+    """Where x is taken as it is, camps written as 0 and 1 would lose one side."""
+    if (x == 0).any() and (x == 1).any() and ((x == 0) | (x == 1) | np.isnan(x)).all():
+        raise SwaysimError("Opinions of 0 and 1 would leave the 0s with no side. Use -1 and 1.")
+
+
 def _opinions(
     series: "list[nx.Graph]", opinions: Any, nodes: list[Hashable]
 ) -> Iterator[dict[Hashable, Any]]:
     """Each step's opinions, by node."""
     if opinions is None:
-        first = (data for graph in series for _, data in graph.nodes(data=True))
-        usual = (name for data in first for name in ("x", "opinion", "spin") if name in data)
-        opinions = next(usual, "x")
+        names = {name for graph in series for _, data in graph.nodes(data=True) for name in data}
+        if "x" in names and (others := names & {"y", "opinion"}):
+            raise SwaysimError(
+                f"The nodes have 'x' and '{min(others)}', so 'x' may be a place in a drawing. "
+                "Name the attribute that holds the opinions with opinions=."
+            )
+        opinions = next((name for name in ("x", "opinion", "spin") if name in names), "x")
+    elif not isinstance(opinions, Iterable) or isinstance(opinions, pd.DataFrame):
+        raise SwaysimError("opinions must be an attribute's name, a mapping, a Series or an array.")
     for graph in series:
         if isinstance(opinions, str):
             yield {node: x for node, x in graph.nodes(opinions) if x is not None}
         elif isinstance(opinions, Mapping | pd.Series):
             yield dict(opinions.items())
-        elif len(opinions) == len(nodes):
+        elif len(opinions := list(opinions)) == len(nodes):
             yield dict(zip(nodes, opinions, strict=True))
         else:
             raise SwaysimError(f"There are {len(opinions):,} opinions for {len(nodes):,} nodes.")

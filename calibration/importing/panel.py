@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.data.exchange import network_of
+from swaysim.abm.data.exchange import network_of, refuse_0_and_1
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, check_writable
@@ -171,7 +171,9 @@ def from_frames(
     """
     if directed is None:
         directed = getattr(edges, "attrs", {}).get("directed", False)
-    return import_panel(opinions, edges, anchors=anchors, directed=bool(directed), neutral=0)
+    dataset = import_panel(opinions, edges, anchors=anchors, directed=bool(directed), neutral=0)
+    refuse_0_and_1(dataset.x)
+    return dataset
 
 
 def _doubts(x: np.ndarray, timeline: Timeline) -> Iterator[str]:

@@ -2,11 +2,19 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 import swaysim
 from swaysim import SwaysimError
 from swaysim.data import from_frames, from_networkx, info, to_frames, to_networkx
+
+
+def pair(**attributes):
+    graph = nx.path_graph(2)
+    for name, values in attributes.items():
+        nx.set_node_attributes(graph, dict(enumerate(values)), name)
+    return graph
 
 
 def random_graphs(directed):
@@ -67,6 +75,13 @@ def test_parallel_edges_are_summed_and_loops_dropped():
         (nx.path_graph(2), {"opinions": [1, 1], "anchors": {0: "left"}}, "-1 or 1"),
         (nx.Graph([(1, "1")]), {}, "both read '1'"),
         (nx.Graph([(0, 1, {"weight": -1})]), {"opinions": [1, 1]}, "weight from 0 up"),
+        (None, {}, "needs a NetworkX graph"),
+        (pair(x=[-310, 42], y=[7, 9]), {}, "place in a drawing"),
+        (pair(x=[-310, 42], opinion=[1, -1]), {}, "'x' and 'opinion'"),
+        (pair(x=[1, -1], anchor=[True, True]), {}, "-1 or 1"),
+        (pair(x=[1, -1]), {"anchors": [0]}, "map each node"),
+        (pair(x=[1, -1]), {"weight": "count"}, "No edge has the attribute 'count'"),
+        (pair(), {"opinions": pd.DataFrame([[1, -1], [1, 1]])}, "a Series or an array"),
         ([nx.Graph(), nx.DiGraph()], {}, "all directed"),
         ([nx.Graph(), nx.Graph()], {"steps": 3}, "single graph"),
     ],
@@ -79,6 +94,13 @@ def test_bad_graphs_name_the_cause(graphs, options, message):
 def test_camps_written_as_0_and_1_are_refused():
     with pytest.raises(swaysim.SwaysimError, match="Use -1 and 1"):
         swaysim.from_networkx(nx.path_graph(3), [0, 1, 1])
+    with pytest.raises(swaysim.SwaysimError, match="Use -1 and 1"):
+        from_frames(pd.DataFrame({"user": [*"abc"], "step": 0, "x": [0, 1, 1]}))
+
+
+def test_a_drawn_graph_gives_the_opinions_that_are_named():
+    graph = pair(x=[-310, 42], y=[7, 9], opinion=[1, -1])
+    assert from_networkx(graph, "opinion").x.tolist() == [[1, -1]]
 
 
 def test_ids_that_were_wrapped_for_excel_are_unwrapped(tmp_path):
