@@ -73,7 +73,8 @@ class Layout:
 
     def known(self, cells: Sequence[str]) -> int:
         """How many of a row's cells are names that this layout looks for."""
-        return len(self._sought.intersection(map(plain, cells)))
+        names = (plain(cell) for cell in cells if cell != "#NAME?")  # Excel's error is no heading
+        return len(self._sought.intersection(names))
 
     def seeks_type(self, found: Collection[str]) -> bool:
         """Whether a column's cells, whatever its name, may tell retweets from other rows."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading.columns import Layout
+from swaysim.calibration.reading.ids import SPREADSHEET_ERROR
 from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.text import Chunk
 
@@ -41,7 +42,7 @@ class Shape:
 
 def is_comment(line: str) -> bool:
     """Whether a line starts like a comment of SNAP or KONECT, or like a Markdown fence."""
-    return line.startswith(("#", "%", "```"))
+    return line.startswith(("#", "%", "```")) and not re.match(SPREADSHEET_ERROR, line)
 
 
 def find_shape(head: Chunk, layout: Layout, file: str) -> Shape:

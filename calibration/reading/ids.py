@@ -11,11 +11,12 @@ from swaysim.calibration.reading.cells import as_text, distinct, matches
 from swaysim.calibration.reading.faults import Faults, listing
 from swaysim.calibration.reading.numbers import plain_digits
 
+SPREADSHEET_ERROR = r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)"
 _ROUNDED = "the {role} {{}} was rounded as a number; export the column again as text"
 _FLAWS = {
     r"^$": "the {role} is missing",
     r"^~?\d([.,]\d+[eE]\+?|[eE]\+)\d+$|^\d{16,}[.,]0+$": _ROUNDED,
-    r"^#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)$": "the {role} {{}} is a spreadsheet's error",
+    f"^{SPREADSHEET_ERROR}$": "the {role} {{}} is a spreadsheet's error",
     "\ufffd": "the {role} {{}} is not UTF-8; save the file as 'CSV UTF-8'",
     r"[\x00-\x1f]": "the {role} {{}} holds a line break or another control character",
 }

@@ -102,3 +102,10 @@ def test_a_mark_in_free_text_is_no_delimiter(tmp_path):
 def test_a_float_among_names_is_the_same_id_as_its_digits():
     parts = [pd.DataFrame({"source": ids, "target": "b"}) for ids in ([17.0], ["17", "a"])]
     assert read_log(pd.concat(parts), times="none").users.tolist() == ["a", "b", "17"]
+
+
+@pytest.mark.parametrize("text", ["#NAME?\n@ann\n@bob\n", "# bots\n@ann\n#N/A\n"])
+def test_a_spreadsheets_error_in_a_list_is_no_comment(tmp_path, text):
+    (file := tmp_path / "bots.csv").write_text(text)
+    with pytest.raises(SwaysimError, match=r"(?s)1 of .*a spreadsheet's error"):
+        read_id_list(file)
