@@ -92,7 +92,9 @@ def _refuse_false_opinions(seen: np.ndarray, middle: float | None, file: str) ->
 def _outside_the_scale(values: np.ndarray, middle: float | None) -> Iterator[np.ndarray]:
     """The values on each side of the widest gap, then those that make the scale lopsided."""
     low, high, gaps = values[0], values[-1], np.diff(values)
-    if len(gaps) and low != -high and np.sum(gaps == gaps.max()) == 1:
+    # Among decimals, an outlier may be whole by chance, so a code must lie far off.
+    wide = gaps >= (np.ptp(values) / 2 if np.any(values % 1) else 0)
+    if wide.any() and low != -high and np.sum(gaps == gaps.max()) == 1:
         yield (above := values > values[gaps.argmax()])
         yield ~above
     if middle is None:

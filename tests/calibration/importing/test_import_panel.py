@@ -203,6 +203,7 @@ def test_bad_panels_name_the_cause(table, options, message):
         ([*range(-3, 4)], 0.5),
         ([*range(1, 11)], 5),
         ([-1, -0.9, 0.5, 0.8], None),
+        ([-3, -1.5, -0.5, 0.25, 1], None),
     ],
 )
 def test_scales_with_gaps_hold_no_codes(values, neutral):
