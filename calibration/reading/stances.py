@@ -130,7 +130,9 @@ def read_stances(table: StanceTable, what: str, max_bad: float = MAX_BAD) -> Sta
 def read_id_list(table: Table | Iterable[object]) -> pa.Array:
     """Ids or handles from a file with one a line, a table or a list. Each must be usable."""
     if not isinstance(table, str | PathLike | pd.DataFrame):
-        table = pd.DataFrame({"user": list(table)}, dtype=object)
+        table = pd.DataFrame(
+            {"user": list(table) if isinstance(table, Iterable) else [table]}, dtype=object
+        )
     block = read_table(table, ID_LIST)
     usable = matches(as_text(block.columns["user"]), r"\S")
     ids, _ = read_ids(block, ["user"], usable)

@@ -109,3 +109,7 @@ def test_a_spreadsheets_error_in_a_list_is_no_comment(tmp_path, text):
     (file := tmp_path / "bots.csv").write_text(text)
     with pytest.raises(SwaysimError, match=r"(?s)1 of .*a spreadsheet's error"):
         read_id_list(file)
+
+
+def test_one_number_is_a_list_of_one_id():
+    assert read_id_list(17).to_pylist() == ["17"]
