@@ -98,8 +98,8 @@ def _outside_the_scale(values: np.ndarray, middle: float | None) -> Iterator[np.
         yield (above := values > values[gaps.argmax()])
         yield ~above
     if middle is None:
-        yield (values < 0) & (high > -2 * low)
-    elif middle > 1:  # nearer to 0, it cuts a scale that has negative answers of its own
+        yield (values < 0) & (high > max(3, -2 * low))
+    elif low <= 1 < middle:  # a scale from 0 or 1, whose lowest answers were used
         yield np.abs(values - middle) > min(high - middle, middle - low)
 
 

@@ -203,6 +203,8 @@ def test_bad_panels_name_the_cause(table, options, message):
         ([*range(-3, 4)], 0.5),
         ([*range(1, 11)], 5),
         ([-1, -0.9, 0.5, 0.8], None),
+        ([-1, 0, 1, 2, 3], None),
+        ([*range(2, 10)], 5),
         ([-3, -1.5, -0.5, 0.25, 1], None),
     ],
 )
