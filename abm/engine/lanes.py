@@ -5,12 +5,14 @@ lane, so a replicate's result depends on neither the number of lanes nor the pro
 that make lanes take `like`: any lanes, or a tuple, of the wanted width.
 """
 
+import math
 import operator
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -34,6 +36,14 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled(function, **_OPTIONS)
 
 
+def aligned_zeros(*shape: int) -> np.ndarray:
+    """Float32 zeros that start on a cache line, so that no `load` straddles two."""
+    flat = np.zeros(math.prod(shape) + BLOCK, np.float32)
+    start = -(flat.ctypes.data // flat.itemsize) % BLOCK
+    return flat[start : start + len(flat) - BLOCK].reshape(shape)
+
+
+BLOCK = 16  # floats in a cache line
 SCRATCH = 512
 FLOAT, UINT, BOOL = types.float32, types.uint32, types.boolean
 _I32, _I64 = ir.IntType(32), ir.IntType(64)

@@ -1,7 +1,7 @@
 """The kernel for rules that move spins: heat-bath rules, the voter model and majority."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from swaysim.abm.engine.hearing import Feed, baseline_field, build_feed, listen,
 from swaysim.abm.engine.lanes import (
     SCRATCH,
     Lanes,
+    aligned_zeros,
     bits_of,
     fill,
     first,
@@ -155,53 +156,24 @@ def _update(
             flips[i] = (up ^ feed.up[i]) & lanes
 
 
-def lane_coefficients(rule: HeatBath, world: "World") -> np.ndarray:
-    """The step's coefficients for each lane, drawn from their errors if the rule has any."""
-    return _drawn(rule, world.noise, rule.row(world.step))
-
-
-def _drawn(rule: HeatBath, noise: Noise, row: int) -> np.ndarray:
-    values = np.repeat(rule.coefficients[row][:, None], noise.width, axis=1)
-    if rule.covariance is not None:
-        variances, axes = np.linalg.eigh(rule.covariance[row])
-        draws = noise.normal("coefficients", row, len(variances))
-        # Summed term by term, since a matrix product may round differently at another width.
-        for axis, draw in zip((axes * np.sqrt(variances.clip(0))).T, draws, strict=True):
-            values += axis[:, None] * draw
-    return values.astype(np.float32)
-
-
-def _response(rule: HeatBath, coefficients: np.ndarray, linear: bool) -> Response:
+@lru_cache(maxsize=16)
+def _response(rule: HeatBath, noise: Noise, row: int, linear: bool) -> Response:
+    """One serves all arms, and every step of a rule that does not change."""
+    coefficients = rule.drawn(noise, row)
     times_u = np.array([feature.times_u for feature in rule.features.values()])
     table = _tabulate(tuple(rule.features.values()), tuple(rule.shapes.items()))
-    at_whole_k = np.zeros((_WHOLE, 2, 2, coefficients.shape[1]), np.float32)
+    at_whole_k = aligned_zeros(_WHOLE, 2, 2, noise.width)
     for social, values, lanes in zip(times_u, table[..., _WHOLE_KNOTS], coefficients, strict=True):
         at_whole_k[:, int(social)] += values.T[..., None] * lanes
     return Response(table, times_u, coefficients, at_whole_k, linear, bool(times_u.any()))
 
 
-@lru_cache(maxsize=16)
-def _own_response(rule: HeatBath, noise: Noise, row: int, linear: bool) -> Response:
-    """One serves all arms, and every step of a rule that does not change."""
-    return _response(rule, _drawn(rule, noise, row), linear)
-
-
 def prepare_heat_bath(
-    rule: HeatBath,
-    world: "World",
-    who: np.ndarray,
-    linear: bool = False,
-    coefficients: np.ndarray | None = None,
+    rule: HeatBath, world: "World", who: np.ndarray, linear: bool = False
 ) -> Callable[[], None]:
-    """Draw the next spins of `who`, by the rule's coefficients or by these. A flip mirrors x."""
-    if coefficients is None:
-        response = _own_response(rule, world.noise, rule.row(world.step), linear)
-    else:
-        make = partial(_response, rule, coefficients, linear)
-        response = world.remember("response", [rule, coefficients], make)
+    """Draw the next spins of `who`. A flip mirrors x."""
     share, baseline = world.causal
-    baseline_u = baseline_field(baseline) if baseline else np.empty((0, 0), np.float32)
-    flips = np.zeros_like(who)
+    flips = np.zeros(who.shape, who.dtype)
     split(
         _update,
         len(world.active),
@@ -210,11 +182,11 @@ def prepare_heat_bath(
         world.by_degree,
         who,
         build_feed(world, continuous=False),
-        response,
+        _response(rule, world.noise, rule.row(world.step), linear),
         build_pushes(world),
         world.noise.keys("update", world.step),
         float(share),
-        baseline_u,
+        baseline_field(baseline) if baseline else np.empty((0, 0), np.float32),
         flips,
     )
     return lambda: world.flip(flips)

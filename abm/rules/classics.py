@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -37,14 +37,17 @@ class Copying(ConstantRule):
     def levers(self) -> frozenset[Lever]:
         return frozenset({"network"})
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.engine.spins import prepare_heat_bath
-
+    @cached_property
+    def _terms(self) -> HeatBath:
         # Under majority, any |u| above rounding error outweighs the user's own spin.
         terms = [1e6, 1.0] if self.name == "majority" else [1 - self.parameters.get("noise", 0), 0]
         features = {"beta": INFLUENCE, "lambda": PERSISTENCE}
-        rule = HeatBath(self.name, features, np.array([terms], float))
-        return prepare_heat_bath(rule, world, who, linear=True)
+        return HeatBath(self.name, features, np.array([terms], float))
+
+    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
+        from swaysim.abm.engine.spins import prepare_heat_bath
+
+        return prepare_heat_bath(self._terms, world, who, linear=True)
 
 
 class Averaging(ConstantRule):

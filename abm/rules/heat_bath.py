@@ -14,6 +14,7 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import ALL_LEVERS, RULES, Lever, Parameter, Rule, RuleKind
 
 if TYPE_CHECKING:
+    from swaysim.abm.engine.noise import Noise
     from swaysim.abm.engine.world import World
 
 
@@ -99,6 +100,17 @@ class HeatBath(Rule):
 
     def certain(self) -> Self:
         return replace(self, covariance=None)
+
+    def drawn(self, noise: "Noise", row: int) -> np.ndarray:
+        """A row's coefficients for each lane, drawn from their errors if the rule has any."""
+        values = np.repeat(self.coefficients[row][:, None], noise.width, axis=1)
+        if self.covariance is not None:
+            variances, axes = np.linalg.eigh(self.covariance[row])
+            draws = noise.normal("coefficients", row, len(variances))
+            # Summed term by term, since a matrix product may round differently at another width.
+            for axis, draw in zip((axes * np.sqrt(variances.clip(0))).T, draws, strict=True):
+                values += axis[:, None] * draw
+        return values.astype(np.float32)
 
     def effective_field(
         self, spin: np.ndarray, k: np.ndarray, u: np.ndarray, step: int = 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from swaysim.abm.engine.lanes import BLOCK, aligned_zeros
 from swaysim.calibration.opinions.graph import Window
-from swaysim.calibration.opinions.node2vec.lanes import BLOCK
 from swaysim.calibration.opinions.node2vec.sampling import alias_table
 from swaysim.calibration.opinions.node2vec.skipgram import train
 from swaysim.calibration.opinions.node2vec.walks import walk
@@ -16,8 +16,8 @@ _LAST_RATE = 0.004  # The learning rate falls linearly to this share of its star
 def embed(window: Window, settings: ReadoutSettings) -> np.ndarray:
     """Users × dimensions. It runs on the calling thread alone, so a seed fixes every bit."""
     rng, users = np.random.default_rng(settings.seed), len(window.users)
-    width = -(-settings.dimensions // BLOCK) * BLOCK
-    like, model = (0,) * width, (_aligned_zeros(users, width), _aligned_zeros(users, width))
+    width = -(-settings.dimensions // BLOCK) * BLOCK  # padded with zeros
+    like, model = (0,) * width, (aligned_zeros(users, width), aligned_zeros(users, width))
     vectors = model[0][:, : settings.dimensions]
     vectors[:] = (2 * rng.random(vectors.shape, np.float32) - 1) / settings.dimensions
 
@@ -56,10 +56,3 @@ def visit_shares(window: Window, walk_length: int) -> np.ndarray:
         here = graph @ (here / degree)
         visits = visits + here
     return visits / visits.sum()
-
-
-def _aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """Zeros whose rows start on cache lines."""
-    flat = np.zeros(rows * width + BLOCK, np.float32)
-    start = -(flat.ctypes.data // flat.itemsize) % BLOCK
-    return flat[start : start + rows * width].reshape(rows, width)

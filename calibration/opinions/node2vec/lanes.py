@@ -7,9 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core.cgutils import get_or_insert_function
 
-from swaysim.abm.engine.lanes import intrinsic
+from swaysim.abm.engine.lanes import BLOCK, intrinsic
 
-BLOCK = 16  # Floats in a cache line. Vectors are padded with zeros to a whole number of blocks.
 _I32 = ir.IntType(32)
 
 

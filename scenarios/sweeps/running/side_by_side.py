@@ -4,15 +4,14 @@ One world of 64 lanes costs far less than two of 32. So two such cells share one
 coefficients and a copy of the same noise, and get the very bits that they would alone.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from swaysim.abm.engine.noise import Noise
-from swaysim.abm.engine.spins import lane_coefficients, prepare_heat_bath
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.engine.world import World
 from swaysim.abm.rules.heat_bath import HeatBath
@@ -67,16 +66,13 @@ class _Rules(HeatBath):
 
     rules: Sequence[HeatBath] = ()
     period: int = 1
-    known: dict[tuple[int, ...], np.ndarray] = field(default_factory=dict)
 
-    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
-        rows = tuple(rule.row(world.step) for rule in self.rules)
-        if (values := self.known.get(rows)) is None:  # one for all arms, and often for all steps
-            own = [lane_coefficients(rule, world)[:, : self.period] for rule in self.rules]
-            values = np.zeros((len(self.features), world.noise.width), np.float32)
-            values[:, : world.replicates] = np.hstack(own)
-            self.known[rows] = values
-        return prepare_heat_bath(self, world, who, coefficients=values)
+    def row(self, step: int) -> int:
+        return max(rule.row(step) for rule in self.rules)
+
+    def drawn(self, noise: Noise, row: int) -> np.ndarray:
+        own = np.hstack([rule.drawn(noise, rule.row(row))[:, : self.period] for rule in self.rules])
+        return np.pad(own, ((0, 0), (0, noise.width - own.shape[1])))
 
 
 def baseline_world(plans: Sequence[Plan], first: int, replicates: int) -> World:
