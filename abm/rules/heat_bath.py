@@ -59,6 +59,8 @@ class HeatBath(Rule):
         coefficients: Steps × features. The last row holds for all later steps.
         covariance: Steps × features × features. If given, each replicate draws its coefficients.
         shapes: Values of the features' shape parameters.
+        leeway: A further error for each feature. A replicate moves all coefficients by one share
+            of it, a normal draw that is cut off at its 95% interval, from −1 to 1.
     """
 
     name: str
@@ -66,6 +68,7 @@ class HeatBath(Rule):
     coefficients: np.ndarray
     covariance: np.ndarray | None = None
     shapes: Mapping[str, float] = field(default_factory=dict)
+    leeway: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.coefficients.shape[1:] != (len(self.features),):
@@ -96,10 +99,11 @@ class HeatBath(Rule):
             coefficients=np.where(fixed, given, self.coefficients),
             covariance=None if self.covariance is None else self.covariance * free,
             shapes={name: values.get(name, value) for name, value in self.shapes.items()},
+            leeway=None if self.leeway is None else self.leeway * ~fixed,
         )
 
     def certain(self) -> Self:
-        return replace(self, covariance=None)
+        return replace(self, covariance=None, leeway=None)
 
     def drawn(self, noise: "Noise", row: int) -> np.ndarray:
         """A row's coefficients for each lane, drawn from their errors if the rule has any."""
@@ -110,6 +114,8 @@ class HeatBath(Rule):
             # Summed term by term, since a matrix product may round differently at another width.
             for axis, draw in zip((axes * np.sqrt(variances.clip(0))).T, draws, strict=True):
                 values += axis[:, None] * draw
+        if self.leeway is not None:
+            values += self.leeway[:, None] * (noise.normal("leeway", row, 1) / 1.96).clip(-1, 1)
         return values.astype(np.float32)
 
     def effective_field(

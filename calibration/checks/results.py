@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from swaysim.abm.rules.heat_bath import PERSISTENCE, HeatBath
+from swaysim.calibration.fits.uncertainty import Z
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,11 +64,13 @@ class Correction:
         shift = np.array([self.shift[name] for name in features])
         more = (0, len(added))
         coefficients = np.pad(pooled.coefficients, ((0, 0), more)) + shift
-        covariance = pooled.covariance
+        covariance, leeway = pooled.covariance, None
         if covariance is not None:
-            error = self.relative_error * shift
-            covariance = np.pad(covariance, ((0, 0), more, more)) + np.outer(error, error)
-        return HeatBath(pooled.name, features, coefficients, covariance, pooled.shapes)
+            covariance = np.pad(covariance, ((0, 0), more, more))
+            # Bounded, since flips grow exponentially as the shift shrinks: a draw from the far
+            # tail would undo the correction, and then make persistence negative.
+            leeway = Z * self.relative_error * shift
+        return HeatBath(pooled.name, features, coefficients, covariance, pooled.shapes, leeway)
 
 
 @dataclass(frozen=True, eq=False)

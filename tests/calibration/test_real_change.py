@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from swaysim import SwaysimError, fit_rules, import_log, make_rule, synth
 from swaysim.abm.data.timeline import Timeline
+from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.world import World
 from swaysim.calibration.checks.correction import correct
 from swaysim.calibration.checks.lags import lasting_rate, slope_lags
@@ -149,19 +150,31 @@ def test_a_large_log_is_read_in_fewer_windows_to_the_same_end(changing, monkeypa
     assert change.observed_flip_rate == pytest.approx(full.observed_flip_rate, rel=0.3)
 
 
+def flips(rule, rows):
+    return rows.count @ np.abs(rule.probability(rows.spin, rows.k, rows.u) - (rows.spin > 0))
+
+
 @pytest.mark.parametrize("name", ["M0", "M1", "M2", "M4", "M5"])
 def test_a_corrected_rule_keeps_only_the_lasting_share_of_flips(changing, name):
     rows, change = fitted_transitions(changing.dataset), changing.checks.real_change
     plain = changing.fit.model(name).rule(pooled=True)
     corrected = changing.checks.corrections[name].apply(plain)
-    before, after = (
-        rows.count @ np.abs(rule.probability(rows.spin, rows.k, rows.u) - (rows.spin > 0))
-        for rule in (plain, corrected)
-    )
+    before, after = flips(plain, rows), flips(corrected, rows)
     assert after / before == pytest.approx(change.lasting_rate / change.observed_flip_rate, 1e-4)
     changed = {key for key, value in corrected.values().items() if value != plain.values().get(key)}
     assert changed == {"M2": {"h_plus", "h_minus"}, "M4": {"lambda_k"}}.get(name, {"lambda"})
-    assert np.trace(corrected.covariance[0]) > np.trace(plain.covariance[0])
+
+
+def test_draws_of_a_correction_span_the_lasting_rates_interval_and_no_more(changing):
+    rows, plain = fitted_transitions(changing.dataset), changing.fit.model("M4").rule(pooled=True)
+    plain = replace(plain, covariance=plain.covariance * 0)
+    change = RealChange("not_detected", "", False, 0.0, -0.001, 0.001, observed_flip_rate=0.02)
+    rule = correct(plain, rows, change).apply(plain)
+    draws = np.hstack([rule.drawn(Noise(1, first, 64), 0) for first in range(0, 4096, 64)])
+    weakest = rule.with_values(lambda_k=draws[2].min())
+    assert flips(weakest, rows) / flips(plain, rows) == pytest.approx(0.001 / 0.02, 1e-3)
+    assert (draws[2] == draws[2].min()).mean() == pytest.approx(0.025, abs=0.008)
+    assert not np.ptp(weakest.drawn(Noise(1, 0, 64), 0), axis=1).any()
 
 
 def test_a_correction_never_loosens_a_rule(changing):
