@@ -143,7 +143,8 @@ def _prepare(
         pulls = np.empty((len(users), world.noise.width), np.float32)
         heard = build_feed(world, continuous=True), world.size, coupling, float(share), baseline
         split(_pull, len(users), GRAIN, like, users, *heard, pulls)
-    terms = motion, pulls, coupling.kappa if coupling else 0.0, world.first_x, build_pushes(world)
+    pushes = build_pushes(world, world.edits.pushes)
+    terms = motion, pulls, coupling.kappa if coupling else 0.0, world.first_x, pushes
     keys = world.noise.keys("update", world.step)
     return lambda: split(
         _update, len(users), GRAIN, like, users, who, *terms, keys, world.size, world.up

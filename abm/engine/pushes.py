@@ -1,9 +1,11 @@
 """Field edits in the form that kernels read."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from swaysim.abm.engine.edits import Push
 from swaysim.abm.engine.lanes import Lanes, inlined, load, unpack, where
 from swaysim.abm.engine.words import checked
 
@@ -19,9 +21,9 @@ class Pushes(NamedTuple):
     scale: np.ndarray
 
 
-def build_pushes(world: "World") -> Pushes:
-    """Stack the pushes in force."""
-    pushes, spread, lanes = world.edits.pushes, world.noise.spread, (-1, world.noise.width)
+def build_pushes(world: "World", pushes: Sequence[Push]) -> Pushes:
+    """Stack some pushes."""
+    spread, lanes = world.noise.spread, (-1, world.noise.width)
     return Pushes(
         np.array([checked(push.who, world.n_users) for push in pushes], np.uint64).reshape(
             -1, world.n_users

@@ -183,7 +183,7 @@ def prepare_heat_bath(
         who,
         build_feed(world, continuous=False),
         _response(rule, world.noise, rule.row(world.step), linear),
-        build_pushes(world),
+        build_pushes(world, () if linear else world.edits.pushes),  # copying has no h and no β
         world.noise.keys("update", world.step),
         float(share),
         baseline_field(baseline) if baseline else np.empty((0, 0), np.float32),

@@ -159,3 +159,15 @@ def test_python_input_is_checked_as_files_are(climate):
         OpinionModel(climate, "voter", interventions=bots)
     with pytest.raises(SwaysimError, match="unsigned word"):
         OpinionModel(climate, "voter").world.flip(np.ones(climate.n_users, bool))
+
+
+@pytest.mark.parametrize(
+    "push", [{"kind": "inoculate", "strength": 1}, {"kind": "campaign", "field": 1}]
+)
+def test_a_push_passes_over_a_group_of_voters(tiny, push):
+    dataset = tiny([(0, 1), (1, 2), (3, 4)], [-1] * 5, steps=6)
+    voters = {"name": "voters", "targets": {"ids": [0, 1, 2]}, "rule": "voter"}
+    rule = {"model": "M1", "h": 0, "beta": 1}
+    arm = run(dataset, rule, push | {"start": 0}, groups=[voters], replicates=64).series
+    assert (arm.arms["treated"]["magnetization[voters]"] == -1).all()
+    assert arm.differences["treated", "baseline"]["magnetization"].mean() > 0.03
