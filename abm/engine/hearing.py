@@ -229,6 +229,7 @@ def _exposure(
         store(out, i, u)
         if len(out) > 1:
             store(out, len(feed.up) + i, k)
+        if len(out) > 2:
             store(out, 2 * len(feed.up) + i, where(norm > 0, (norm - silenced) / norm, 0))
 
 
@@ -253,12 +254,13 @@ def exposure(world: "World") -> Exposure:
     return Exposure(*_listen_to_all(world, len(Exposure._fields), False, np.inf))
 
 
-def field(world: "World", continuous: bool = False, bound: float = np.inf) -> np.ndarray:
-    """Everyone's u alone, or the pull on their x."""
-    return _listen_to_all(world, 1, continuous, bound)[0]
+def pull_on_x(world: "World") -> np.ndarray:
+    """The pull on everyone's x."""
+    return _listen_to_all(world, 1, True, np.inf)[0]
 
 
 def baseline_field(world: "World", continuous: bool = False, bound: float = np.inf) -> np.ndarray:
-    """`field`, worked out once a step for all the arms that read it."""
-    make = partial(field, world, continuous, bound)
-    return world.remember(f"field {continuous} {bound}", [world.present], make)
+    """Rows of everyone's u and then k, or of the pull on x. All arms share them within a step."""
+    make = partial(_listen_to_all, world, 1 if continuous else 2, continuous, bound)
+    parts = world.remember(f"field {continuous} {bound}", [world.present], make)
+    return parts.reshape(-1, world.noise.width)

@@ -113,6 +113,20 @@ def _draw_thresholds(
         store(out, row, draw * 2 - 1 if linear else log_ratio(draw, 1 - draw))
 
 
+@inlined
+def _causal(
+    share: float, draw: Lanes, k: Lanes, norm: Lanes, u: Lanes, usual_u: Lanes, usual_k: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    """k, u's denominator and u, if only a share of the change from the baseline is causal.
+
+    Nobody moves without ties. So a user who has ties in one arm alone does as in the baseline,
+    unless the draw is under the share.
+    """
+    as_usual = unpack((pack(norm > 0) ^ pack(usual_k > 0)) & ~pack(draw < share), u)
+    u = usual_u + (u - usual_u) * share
+    return where(as_usual, usual_k, k), where(as_usual, usual_k, norm), where(as_usual, usual_u, u)
+
+
 @kernel
 def _update(
     start: int,
@@ -125,7 +139,7 @@ def _update(
     pushes: Pushes,
     keys: np.ndarray,
     causal_share: float,
-    baseline_u: np.ndarray,
+    baseline: np.ndarray,
     flips: np.ndarray,
 ) -> None:
     zero, thresholds, tile = fill(0, like), scratch(), SCRATCH // len(like)
@@ -137,17 +151,17 @@ def _update(
             if not lanes:
                 continue
             k, norm, _, u = listen(feed, None, np.inf, i, zero)
-            if rule.needs_ties:
-                lanes &= pack(norm > 0)
-            if causal_share < 1:
-                u = load(baseline_u, i, zero) + (u - load(baseline_u, i, zero)) * causal_share
-                # A user who hears only added ties would keep their opinion in the baseline.
-                lanes &= pack(k > 0) | pack(uniform(keys, 1, i, zero) < causal_share)
             if rule.linear and len(feed.kinds):
                 # Whoever would copy a silenced voice keeps their own spin. A second pass finds
                 # those, so that all other rules have one sum fewer to hold in registers.
                 silenced = listen(feed, None, np.inf, i, zero)[2]
                 u += opinion(None, i, feed.up[i], zero) * (silenced / norm)
+            if causal_share < 1:
+                usual_u, usual_k = load(baseline, i, zero), load(baseline, len(who) + i, zero)
+                draw = uniform(keys, 1, i, zero)
+                k, norm, u = _causal(causal_share, draw, k, norm, u, usual_u, usual_k)
+            if rule.needs_ties:
+                lanes &= pack(norm > 0)
             if rule.needs_ties and feed.least_k:
                 # No fit sees k = 0, where M4 has no persistence: one bot would convert anybody.
                 k = where(k > 0, k, feed.least_k)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from swaysim.abm.engine.hearing import Exposure, exposure, field, opinion
+from swaysim.abm.engine.hearing import Exposure, exposure, opinion, pull_on_x
 from swaysim.abm.engine.lanes import fill, kernel, store, unpack, where
 from swaysim.abm.engine.words import to_mask
 from swaysim.abm.metrics import ratio
@@ -185,7 +185,7 @@ class View:
     @cached_property
     def neighbour_x(self) -> np.ndarray:
         """The weighted mean x that a user hears, and their own if they hear nobody."""
-        return self.x + field(self.world, continuous=True)[:, : self.world.replicates]
+        return self.x + pull_on_x(self.world)[:, : self.world.replicates]
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The mean of a users × replicates array over the view's users, in each replicate."""

@@ -137,6 +137,15 @@ def test_the_causal_share_scales_what_is_heard(tiny):
         assert effect(result)["effect"][1] == pytest.approx(expected, abs=0.012 * bool(share))
 
 
+@pytest.mark.parametrize("rule", [{"model": "M3", "h": 0.1, "beta": 2, "lambda": 1}, "voter"])
+def test_nothing_that_is_heard_matters_at_a_causal_share_of_zero(climate, rule):
+    ban = {"kind": "hub_removal", "start": 1, "count": 10, "camp": -1}
+    mute = {"kind": "downrank", "start": 1, "strength": 0.5, "camp": -1}
+    for each in (ban, mute, BOTS):
+        assert effect(run(climate, rule, each, causal_share=0.5))["effect"].any()
+        assert not effect(run(climate, rule, each, causal_share=0))["effect"].any()
+
+
 def test_sensitivity_reruns_on_the_same_noise(climate):
     result = run(climate, {"model": "M4"}, BOTS)
     table = result.sensitivity.set_index(["varied", "setting"])["effect"]

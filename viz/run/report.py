@@ -120,7 +120,8 @@ def _sensitivity(result: Result) -> Section:
         reading = (
             "The last effect under other assumptions, on the same noise; * marks this run's. Bars "
             "hold 95% of up to 16 replicates. With a causal share c, only that share of a change "
-            "in what users hear moves them: like-minded people also choose each other."
+            "in what users hear moves them: like-minded people also choose each other. What a "
+            "removal does to their persistence stays."
         )
         panels = [partial(figures.variants, result, *pair) for pair in varied]
         parts.append(Plot("sensitivity", reading, panels))
