@@ -10,7 +10,7 @@ from swaysim.abm.rules.base import RULES, Rule
 from swaysim.calibration.fits.fit import Fit, fit_rules
 from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.storage import as_fit
-from swaysim.scenarios.rule_choice import RuleChoice
+from swaysim.scenarios.rule_choice import RuleChoice, as_choice
 from swaysim.scenarios.scenario import Scenario
 
 
@@ -24,21 +24,27 @@ class Resolved(NamedTuple):
 
 @once_per_dataset
 def _fit_of(dataset: Dataset, model: str) -> Fit:
-    """One rule's fit, with the verdict and the defaults that `calibrate` would give."""
+    return fit_rules(dataset, [model])
+
+
+@once_per_dataset
+def _checked(dataset: Dataset, fit: Fit) -> Fit:
+    """A bare fit, with the verdict and the defaults that `calibrate` would give."""
     from swaysim.calibration.checks.run import run_checks
 
-    fit = fit_rules(dataset, [model])
     return replace(fit, checks=run_checks(dataset, fit, forecasts=False))
 
 
 def resolve(choice: RuleChoice | Rule, dataset: Dataset) -> Resolved:
     """The rule that a table stands for."""
-    if isinstance(choice, Rule):
+    if isinstance(choice := as_choice(choice), Rule):
         return Resolved(choice)
     kind = RULES[choice.model or ""]
     if choice.fit is None and not choice.needs_fit:
         return Resolved(kind(**choice.values))
     fit = _fit_of(dataset, kind.name) if choice.fit is None else as_fit(choice.fit)
+    if not fit.checks and fit.dataset_hash == dataset.hash:
+        fit = _checked(dataset, fit)
     # Another dataset's steps are not these steps, so only the pooled estimate carries over.
     pooled = choice.pooled or fit.dataset_hash != dataset.hash
     advised = fit.checks and fit.checks.use_corrected and kind.name in fit.checks.corrections

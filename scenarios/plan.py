@@ -172,7 +172,7 @@ def _inherit(choice: RuleChoice | Rule, main: RuleChoice | Rule) -> RuleChoice |
 
 def _bound(each: Intervention, scenario: Scenario, dataset: Dataset) -> Intervention:
     changes: dict[str, object] = {"targets": with_ids(each.targets)}
-    if isinstance(each, RuleChange) and getattr(each.rule, "model", None):
+    if isinstance(each, RuleChange) and (isinstance(each.rule, Rule) or each.rule.model):
         changes["rule"] = resolve(_inherit(each.rule, scenario.rule), dataset).rule
     return each.model_copy(update=changes)
 

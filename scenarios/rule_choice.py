@@ -87,6 +87,15 @@ class RuleChoice(Value):
         return self
 
 
+def as_choice(rule: RuleChoice | Rule) -> RuleChoice | Rule:
+    """A rule that a fit handed out, as the table that asks that fit for it."""
+    if isinstance(rule, RuleChoice):
+        return rule
+    from swaysim.calibration.fits.fit import ORIGINS
+
+    return RuleChoice(**ORIGINS[rule]) if rule in ORIGINS else rule
+
+
 def _rule(value: Any, info: ValidationInfo) -> Any:
     if isinstance(value, Rule):
         return value

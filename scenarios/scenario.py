@@ -11,7 +11,7 @@ from swaysim.abm.metrics import CORE, METRICS
 from swaysim.abm.rules.base import Rule
 from swaysim.scenarios.interventions.base import AnyIntervention, Intervention
 from swaysim.scenarios.interventions.selector import Selector
-from swaysim.scenarios.rule_choice import AnyRule, RuleChoice
+from swaysim.scenarios.rule_choice import AnyRule, RuleChoice, as_choice
 from swaysim.scenarios.sources import Source
 from swaysim.scenarios.values import NUMERIC, Count, Name, Share, Value, beside_file
 
@@ -85,11 +85,7 @@ class Scenario(Value):
     @field_validator("rule")
     @classmethod
     def _with_its_fit(cls, rule: RuleChoice | Rule) -> RuleChoice | Rule:
-        if isinstance(rule, RuleChoice):
-            return rule
-        from swaysim.calibration.fits.fit import ORIGINS
-
-        return RuleChoice(**ORIGINS[rule]) if rule in ORIGINS else rule
+        return as_choice(rule)
 
     @field_validator("sweep")
     @classmethod

@@ -106,22 +106,21 @@ class Fit:
         """
         model, name = self.model(name), RULES[name].name
         correction = self.checks.corrections.get(name) if self.checks else None
+        asked = {"model": name, "fit": self, "pooled": pooled, "corrected": corrected}
         if corrected is None:
             corrected = bool(correction and self.checks and self.checks.use_corrected)
         if not isinstance(model, HeatBathFit):
             if corrected:
                 raise SwaysimError(f"Only heat-bath rules can be corrected for noise, not {name}.")
             rule: Rule = model.rule(name) if isinstance(model, Moments) else replace(model)
-            ORIGINS[rule] = {"model": name, "fit": self}
-            return rule
-        if not corrected:
+        elif not corrected:
             rule = model.rule(pooled)
         elif correction:
             rule = correction.apply(model.rule(pooled=True))
         else:
             why = self.checks.real_change.sentence if self.checks else "Run calibrate to get one."
             raise SwaysimError(f"This fit has no correction for noise. {why}")
-        ORIGINS[rule] = {"model": name, "fit": self, "pooled": pooled, "corrected": corrected}
+        ORIGINS[rule] = asked
         return rule
 
     @property
@@ -150,6 +149,8 @@ def fit_rules(
     dataset: Dataset, models: Iterable[str] | None = None, bin_width: float | None = None
 ) -> Fit:
     """Fit rules, with no analysis or check. A rule that the data cannot support is left out.
+
+    A scenario that uses this fit on the same dataset makes the checks first.
 
     Args:
         dataset: The data.

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaysim import SwaysimError, fit_rules, import_log, make_rule, synth
+from swaysim import SwaysimError, fit_rules, import_log, make_rule, run, synth
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.world import World
@@ -271,3 +271,15 @@ def test_the_2010_midterms_are_too_short_for_a_verdict(real_data):
     weekly = real_change(import_log(*files, window="7d", min_weight=1, min_windows=1))
     assert weekly.verdict == "undetermined" and weekly.low < 0 < weekly.high
     assert "5 windows are too few" in real_change(import_log(*files)).sentence
+
+
+def test_a_scenario_checks_a_bare_fit(frozen):
+    ban = HubRemoval(start=10, count=10, camp=-1)
+    table = {"dataset": frozen.dataset, "interventions": [ban], "replicates": 8}
+    bare, plain = (
+        run(table | {"rule": frozen.fit.rule("M4", corrected=corrected)})
+        for corrected in (None, False)
+    )
+    assert bare.trajectories.equals(run(table).trajectories)
+    assert bare.plan.corrected and not plain.plan.corrected
+    assert frozen.checks.real_change.sentence in plain.notices
