@@ -85,12 +85,16 @@ class Plan:
     @property
     def verdict(self) -> str | None:
         """Whether the change that the rule was fitted to is real, as a sentence."""
-        return self.fit.checks.real_change.sentence if self.fit and self.fit.checks else None
+        if not self.fit or not self.fit.checks:
+            return None
+        whose = "" if self.fit.dataset_hash == self.dataset.hash else "In the fit's own data: "
+        return whose + self.fit.checks.real_change.sentence
 
     @property
     def about_people(self) -> bool:
         """Whether effects may be worded as findings, and not as properties of the model."""
-        fit, by_hand = self.fit, getattr(self.scenario.rule, "values", None)
+        fit = self.fit
+        by_hand = getattr(self.scenario.rule, "values", None) or any(g.rule for g in self.groups)
         if not fit or not fit.checks or by_hand or fit.dataset_hash != self.dataset.hash:
             return False
         return fit.checks.real_change.about_people and not self.dataset.synthetic

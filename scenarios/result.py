@@ -14,7 +14,7 @@ from swaysim.scenarios.paired import Lockstep, Row, Series, record
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.reach import ReachLog
 from swaysim.scenarios.scenario import BASELINE
-from swaysim.scenarios.wording import effect_sentence, notices, reach_notices, reversals
+from swaysim.scenarios.wording import effect_sentence, emptied, notices, reach_notices, reversals
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,7 +111,8 @@ class Result:
     @property
     def notices(self) -> list[str]:
         """What to know before reading the effects."""
-        return [*notices(self.plan), *reach_notices(self.plan, self.reach)]
+        plan = self.plan
+        return [*notices(plan), *reach_notices(plan, self.reach), *emptied(plan, self.series.arms)]
 
     @property
     def findings(self) -> list[str]:

@@ -4,13 +4,17 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from swaysim.abm.rules.base import Rule
 from swaysim.abm.rules.heat_bath import HeatBath
+from swaysim.calibration.wording import percent
 from swaysim.scenarios.interventions.matching import rows_of
 from swaysim.scenarios.plan import Plan
-from swaysim.scenarios.scenario import TREATED
+from swaysim.scenarios.scenario import BASELINE, TREATED
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from swaysim.scenarios.paired import Row
 
 FEW_FLIPS = 100
 
@@ -57,14 +61,25 @@ def effect_sentence(plan: Plan, effect: Mapping[str, Any]) -> str:
     camp = f"the {name} side" + ("" if stance.lstrip("+") == str(side) else f" (“{stance}”)")
     return (
         f"{opening}{who} {verb} the magnetization by {number(abs(size))} {at}: on balance, "
-        f"{abs(size) * 50:.2g}% of the humans present in both arms move to {camp}. {band}."
+        f"{percent(abs(size) / 2)} of the humans present in both arms move to {camp}. {band}."
     )
 
 
 def rule_sentence(plan: Plan) -> str:
-    """Which rule ran, and where its values came from."""
+    """Which rules ran, and where the main one's values came from."""
+    groups = (
+        f"The group “{group.name}” follows {group.rule.name}."
+        for group in plan.groups
+        if isinstance(group.rule, Rule)
+    )
+    return " ".join([_main_rule(plan), *groups])
+
+
+def _main_rule(plan: Plan) -> str:
     rule, fit = plan.rule, plan.fit
     values = ", ".join(f"{name} = {value:.3g}" for name, value in rule.values().items())
+    if fit is None and isinstance(rule, HeatBath) and len(rule.coefficients) > 1:
+        return f"Rule {rule.name}, with given values for each step."
     if fit is None:
         return f"Rule {rule.name}" + (f", with the given values {values}." if values else ".")
     if not isinstance(rule, HeatBath):
@@ -145,6 +160,18 @@ def reach_notices(plan: Plan, reach: "pd.DataFrame") -> list[str]:
             where = f" in the arm “{arm}”" if len(plan.arms) > 1 else ""
             found.append(f"“{name}”{where} had zero reach: {reason}.")
     return found
+
+
+def emptied(plan: Plan, arms: Mapping[str, "Row"]) -> list[str]:
+    """A sentence for each arm that ends with everybody removed, so that its effects stop early."""
+    last = {
+        arm: row["active"].any(axis=1).nonzero()[0].max(initial=-1) for arm, row in arms.items()
+    }
+    return [
+        f"Nobody is left to measure in the arm “{arm}” from {when(plan, step + 1)} on."
+        for arm, step in last.items()
+        if step < last[BASELINE]
+    ]
 
 
 def reversals(plan: Plan, sensitivity: "pd.DataFrame") -> list[str]:

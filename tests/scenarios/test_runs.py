@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import swaysim
 from swaysim import SwaysimError
 from swaysim.scenarios.effects import summary_table
+from swaysim.scenarios.wording import rule_sentence
 
 M4 = {"model": "M4", "h": 0, "beta": 2.7, "lambda_k": 0.95}
 STILL = {"model": "M3", "h": 0, "beta": 0, "lambda": 50}
@@ -224,3 +226,28 @@ def test_the_folder_holds_the_tables_and_keeps_text_as_text(climate, tmp_path):
     assert (record["format"], record["dataset_hash"]) == (1, climate.hash)
     again = swaysim.run(record["scenario"] | {"dataset": climate})
     pd.testing.assert_frame_equal(again.trajectories, result.trajectories, check_exact=True)
+
+
+def test_sentences_hold_at_the_extremes(tiny):
+    dataset = tiny(nx.complete_graph(10).edges, [-1] * 10, steps=4)
+    zealots = {"kind": "zealots", "start": 1, "share": 0.6, "spin": 1}
+    assert " 100% of the humans" in run(dataset, "majority", zealots).findings[0]
+    everybody = {"kind": "deplatform", "start": 2, "share": 1}
+    assert "“treated” from step 2 on" in run(dataset, "majority", everybody).notices[-1]
+
+
+def test_only_the_fits_own_rule_on_its_own_data_speaks_of_people(tiny):
+    rng, ring = np.random.default_rng(0), nx.cycle_graph(200).edges
+    dataset, other = (tiny(ring, rng.choice([-1, 1], (6, 200))) for _ in range(2))
+    fit = swaysim.fit_rules(dataset, ["M3"])
+    fit = replace(fit, checks=swaysim.checks.run_checks(dataset, fit, False, independent=True))
+    own, voters = fit.rule("M3"), [{"name": "most", "targets": {"share": 0.9}, "rule": "voter"}]
+    assert run(dataset, own, BOTS).findings[0].startswith("By the fitted rule")
+    grouped = run(dataset, own, BOTS, groups=voters)
+    assert grouped.findings[0].startswith("In this model")
+    assert rule_sentence(grouped.plan).endswith("The group “most” follows voter.")
+    assert run(other, own, BOTS).notices[0].startswith("In the fit's own data: ")
+    changed = run(dataset, own.with_values(beta=1), BOTS).plan
+    assert rule_sentence(changed) == "Rule M3, with given values for each step."
+    borrowed = run(other, "voter", groups=[{"name": "all", "rule": own}]).plan.groups[0].rule
+    assert borrowed.values(3) == fit.rule("M3", pooled=True).values()

@@ -80,8 +80,10 @@ def _other_metrics(result: Result) -> Section:
         flips, entries, exits = (number(v, signed=True) for v in result.turnover().iloc[-1])
         reading = (
             f"Over the baseline, flips change the magnetization by {flips}, entries by {entries} "
-            f"and exits by {exits}. Entries and exits come from the data, not from the rule."
+            f"and exits by {exits}. Who enters and who leaves is as in the data."
         )
+        if result.reference["observed"].isna().any():
+            reading += " The change across a step with nobody present is left out."
         parts.append(Plot("turnover", reading, [partial(figures.turnover, result)], columns=1))
     return Section("Other metrics", parts)
 
@@ -99,7 +101,7 @@ def _reach(result: Result) -> Section:
         counts = (round(reach[column].mean()) for column in ("humans", "bots"))
         rows.append((arm, name, f"{each.kind}: {text}", first, *counts))
     table = pd.DataFrame(rows, columns=["arm", "name", "what", "from", "humans", "bots"])
-    caption = "The mean number of accounts reached. reached.parquet lists the users."
+    caption = "The mean number of accounts reached at any step. reached.parquet lists the users."
     return Section("What was done", [Table(caption, table)])
 
 
