@@ -36,9 +36,9 @@ def _variants(plan: Plan) -> Iterator[tuple[str, str, dict[str, Any] | None]]:
     if isinstance(choice, RuleChoice) and plan.fit:
         if isinstance(plan.rule, HeatBath):
             kept = {key: getattr(choice, key) for key in ("pooled", "corrected", "draws")}
-            kept["fit"] = choice.fit and plan.fit
+            kept |= {"fit": choice.fit and plan.fit, **choice.values}  # only the rule is to differ
             for model in MODELS:
-                same = model == choice.model and not choice.values
+                same = model == choice.model
                 yield "rule", model, None if same else {"rule": kept | {"model": model}}
         if plan.fit.checks and plan.rule.name in plan.fit.checks.corrections:
             for setting, corrected in (("plain", False), ("corrected for noise", True)):

@@ -157,6 +157,14 @@ def test_sensitivity_reruns_on_the_same_noise(climate):
     assert result.uncertainty["total"][0] == pytest.approx(4 * effect(result)["mc_error"][19])
 
 
+def test_other_rules_keep_the_values_that_the_scenario_sets(climate):
+    result = run(climate, {"model": "M4", "beta": -1}, BOTS)
+    rules = result.sensitivity.query("varied == 'rule'").set_index("setting")
+    assert rules["as_run"].to_dict() == {"M1": False, "M3": False, "M4": True, "M5": False}
+    alone = run(climate, {"model": "M3", "beta": -1}, BOTS)
+    assert rules["effect"]["M3"] == effect(alone)["effect"][19]
+
+
 def test_users_outside_the_fitted_range_are_counted(tiny):
     rng = np.random.default_rng(0)
     dataset = tiny(nx.cycle_graph(200).edges, rng.choice([-1, 1], (6, 200)))  # k is always 2
