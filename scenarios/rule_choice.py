@@ -103,8 +103,15 @@ def _rule(value: Any, info: ValidationInfo) -> Any:
     return RuleChoice.model_validate(table, context=info.context)
 
 
+def _as_given(rule: RuleChoice | Rule) -> Any:
+    """With no defaults filled in, since a key that is left out is the main rule's."""
+    if isinstance(rule, Rule):
+        return described(rule)
+    return rule.model_dump(mode="json", exclude_none=True, exclude_unset=True)
+
+
 AnyRule = Annotated[
     RuleChoice | Rule,
     PlainValidator(_rule, json_schema_input_type=RuleChoice),
-    PlainSerializer(described),
+    PlainSerializer(_as_given),
 ]

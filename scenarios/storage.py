@@ -12,15 +12,17 @@ import pyarrow.parquet as pq
 from swaysim.abm.files.tables import write_csv
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.result import Result
+from swaysim.scenarios.rule_choice import described
 from swaysim.scenarios.stored_run import FORMAT, RERUNS, TABLES
 
 
 def describe(plan: Plan) -> dict[str, Any]:
     """What it takes to repeat a run, as JSON values."""
     versions = {name: version(name) for name in ("swaysim", "mesa", "numba", "numpy")}
+    scenario = plan.scenario.model_dump(mode="json", exclude_none=True, exclude={"sweep"})
     return {
         "format": FORMAT,
-        "scenario": plan.scenario.model_dump(mode="json", exclude_none=True, exclude={"sweep"}),
+        "scenario": scenario | {"rule": described(plan.scenario.rule)},
         "seed": plan.scenario.seed,
         "dataset_hash": plan.dataset.hash,
         "synthetic": plan.dataset.synthetic,

@@ -29,7 +29,8 @@ def series(result, metric, arm="treated"):
 
 def test_the_recorded_scenario_repeats_a_run_with_defaults(climate):
     hubs = {"kind": "hub_removal", "start": 2, "count": 10}
-    result = run(climate, M4, hubs, BOTS | {"reach": "amplify"})
+    pooled, heirs = {"model": "M4", "pooled": True}, [{"name": "heirs", "rule": "M2"}]
+    result = run(climate, pooled, hubs, BOTS | {"reach": "amplify"}, groups=heirs)
     record = json.loads(json.dumps(describe(result.plan)))["scenario"]
     assert swaysim.run(record | {"dataset": climate}).trajectories.equals(result.trajectories)
 
