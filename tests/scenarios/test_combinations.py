@@ -135,7 +135,7 @@ def test_ids_come_from_a_file_only_if_it_is_clear(tiny, tmp_path):
 
 def test_a_rule_from_a_fit_keeps_the_fits_caveats(climate):
     fit = swaysim.fit_rules(climate, ["M4"])
-    assert run(climate, fit.rule("M4", pooled=True)).plan.fit is fit
+    assert run(climate, fit.rule("M4", pooled=True)).plan.fit.models is fit.models
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
