@@ -6,7 +6,7 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.rules.base import Rule
 from swaysim.scenarios.interventions.base import Intervention
-from swaysim.scenarios.interventions.matching import matches
+from swaysim.scenarios.interventions.matching import listed_but_absent, matches
 from swaysim.scenarios.interventions.network import BotInflux, Downrank
 from swaysim.scenarios.interventions.opinions import RuleChange
 from swaysim.scenarios.interventions.selector import Selector
@@ -89,6 +89,8 @@ def _check_targets(each: Intervention, dataset: Dataset, bots: Sequence[BotInflu
     # A trigger can fire at any later step.
     steps = range(start, dataset.n_steps) if each.when else [start]
     allowed = (dataset.anchors == 0) | each.takes_anchors
+    if each.waits and (listed_but_absent(selector, dataset, start) & allowed).any():
+        return
     if not any((matches(selector, dataset, step) & allowed).any() for step in steps):
         but = " but anchors, whom nothing moves," * matches(selector, dataset, start).any().item()
         raise SwaysimError(

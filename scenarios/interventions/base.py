@@ -28,6 +28,8 @@ class Intervention(Value):
 
     # What the rule must offer for this to have any effect. None if it acts on opinions directly.
     lever: ClassVar[Lever | None] = None
+    # Whether it stays with an account, so that a list of ids also names those who come later.
+    waits: ClassVar[bool] = False
 
     kind: str
     """Which intervention it is."""

@@ -9,7 +9,7 @@ from swaysim.abm.engine.words import NONE, nobody, to_word
 from swaysim.abm.engine.world import World
 from swaysim.abm.metrics import METRICS
 from swaysim.scenarios.interventions.choosing import amount, as_set, count_members, select, take
-from swaysim.scenarios.interventions.matching import matches, ordered
+from swaysim.scenarios.interventions.matching import listed_but_absent, matches, ordered
 
 if TYPE_CHECKING:
     from swaysim.scenarios.interventions.base import Intervention
@@ -98,9 +98,9 @@ class Course(Action):
         """Keys a draw by the intervention's name, so that adding another changes nothing here."""
         return f"{self.intervention.name} {detail}"
 
-    def _eligible(self, lanes: np.uint64) -> np.ndarray:
+    def _eligible(self, lanes: np.uint64, who: np.ndarray | None = None) -> np.ndarray:
         world = self.world
-        eligible = world.present & lanes
+        eligible = (world.present if who is None else who) & lanes
         if not self.intervention.takes_anchors:
             eligible &= world.free
             for pinned in world.edits.pinned:
@@ -172,10 +172,17 @@ class Course(Action):
             self.pool = self.pool & ~anew | picked & anew
         among = eligible & ~self.chosen
         pool, rows = self.pool & among, ordered(world.dataset, world.data_step, selector)
+        awaited = listed_but_absent(selector, world.dataset, world.data_step)
+        if waits := self.intervention.waits and awaited.any():
+            absent = self._eligible(self.lanes, as_set(world.dataset.spins[world.data_step] == 0))
+            absent &= ~self.chosen
+            pool, rows = pool | absent & as_set(awaited), np.append(rows, np.flatnonzero(awaited))
         keys = world.noise.keys(self.purpose("dose"), world.step)
         new = take(rows, pool, self.due(count, share, pool), keys, selector.by == "random")
         if self.at_random:
-            new = self._shuffled(new, among)
+            real, new = new, self._shuffled(new & among, among)
+            if waits:
+                new |= self._shuffled(real & absent, absent)
         self.chosen |= new
         self.reached |= new
         return new

@@ -47,6 +47,14 @@ def matches(selector: Selector, dataset: Dataset, step: int) -> np.ndarray:
     return passes
 
 
+def listed_but_absent(selector: Selector, dataset: Dataset, step: int) -> np.ndarray:
+    """Whether each user is named by a selector that is only a list of ids, and absent at a step."""
+    filters = selector.sized or selector.camp or selector.opinion or selector.newcomers
+    if filters or not (selector.ids or selector.file):
+        return np.zeros(dataset.n_users, bool)
+    return _listed(dataset, selector) & (dataset.spins[step] == 0)
+
+
 def first_matches(selector: Selector, dataset: Dataset) -> np.ndarray:
     """The rows that match at the step at which they are first seen. Step 0 has no newcomers."""
     steps = range(bool(selector.newcomers), dataset.n_steps)

@@ -96,6 +96,8 @@ class BotInflux(Sized):
 class HubRemoval(Sized, _OnVoices):
     """Removes the top accounts, by weighted degree unless `targets.by` says otherwise."""
 
+    waits: ClassVar[bool] = True
+
     kind: Literal["hub_removal"] = "hub_removal"
     rewire: Share = 0.0
     """The share of followers who move their tie to the top remaining account of the hub's camp."""
@@ -118,6 +120,8 @@ class HubRemoval(Sized, _OnVoices):
 
 class Deplatform(Sized, _OnVoices):
     """Removes a selection, or the bots, with detection errors, a delay and a return."""
+
+    waits: ClassVar[bool] = True
 
     kind: Literal["deplatform"] = "deplatform"
     share: Share | None = None

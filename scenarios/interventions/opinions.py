@@ -74,6 +74,8 @@ class Inoculate(Intervention):
 class Zealots(Sized):
     """Pins the opinions of some of the targets."""
 
+    waits: ClassVar[bool] = True
+
     kind: Literal["zealots"] = "zealots"
     spin: Spin | None = None
     """Move them to this side first. By default they keep the opinion that they hold."""

@@ -172,3 +172,22 @@ def test_a_push_passes_over_a_group_of_voters(tiny, push):
     arm = run(dataset, rule, push | {"start": 0}, groups=[voters], replicates=64).series
     assert (arm.arms["treated"]["magnetization[voters]"] == -1).all()
     assert arm.differences["treated", "baseline"]["magnetization"].mean() > 0.03
+
+
+@pytest.mark.parametrize("kind", ["deplatform", "hub_removal"])
+def test_a_ban_list_holds_for_those_who_come_later(tiny, kind):
+    nan = np.nan
+    dataset = tiny([(0, 1), (2, 3)], [[1, nan, nan, 1, 1], [1, 1, nan, 1, 1], [1, 1, 1, 1, 1]])
+    ban = {"kind": kind, "start": 0, "share": 1, "targets": {"ids": [0, 1]}, "control": True}
+    result = run(dataset, STILL, ban, replicates=64)
+    assert series(result, "active") == [2, 2, 3]
+    assert set(result.reached.query("arm == 'treated'")["user"]) == {"0", "1"}
+    control = result.series.arms["random control"]["active"]
+    assert [set(step) for step in control] == [{2}, {2, 3}, {3}]
+    assert series(run(dataset, STILL, ban | {"targets": {"ids": [2]}}), "active") == [3, 4, 4]
+
+
+def test_listed_zealots_arrive_converted(tiny):
+    dataset = tiny([(0, 1)], [[1, np.nan], [1, 1], [1, 1]], anchors=[1, 0])
+    zealots = {"kind": "zealots", "start": 0, "share": 1, "spin": -1, "targets": {"ids": [0, 1]}}
+    assert series(run(dataset, "majority", zealots), "magnetization") == [1, 0, 0]
