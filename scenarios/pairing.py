@@ -7,7 +7,7 @@ from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.rules.base import Rule
 from swaysim.scenarios.interventions.base import Intervention
 from swaysim.scenarios.interventions.matching import listed_but_absent, matches
-from swaysim.scenarios.interventions.network import BotInflux, Downrank
+from swaysim.scenarios.interventions.network import BotInflux, Deplatform, Downrank
 from swaysim.scenarios.interventions.opinions import RuleChange
 from swaysim.scenarios.interventions.selector import Selector
 
@@ -51,6 +51,9 @@ def _check_timing(each: Intervention, dataset: Dataset, steps: int) -> None:
             )
     if each.end is not None and timeline.step_of(each.end) <= start:
         raise SwaysimError(f"end = {each.end} leaves no step after start = {each.start}.")
+    end = steps if each.end is None else min(timeline.step_of(each.end), steps)
+    if isinstance(each, Deplatform) and start + each.delay >= end:
+        raise SwaysimError(f"delay = {each.delay} would put every removal after step {end - 1}.")
 
 
 def _check_rules(each: Intervention, rules: Sequence[Rule]) -> None:
@@ -63,8 +66,9 @@ def _check_rules(each: Intervention, rules: Sequence[Rule]) -> None:
         )
     if isinstance(each, RuleChange) and not isinstance(each.rule, Rule) and not each.rule.model:
         known = [name for rule in rules for name in rule.values()]
-        if each.rule.fit is not None:
-            raise SwaysimError("a rule with a fit needs its name, as `model`.")
+        fitted = each.rule.fit or each.rule.pooled or each.rule.corrected is not None
+        if fitted or not each.rule.values:
+            raise SwaysimError("its rule needs a name, as `model`, unless it sets values alone.")
         for name in each.rule.values:
             if name not in known:
                 raise SwaysimError(f"no rule here has a parameter '{name}'. {suggest(name, known)}")

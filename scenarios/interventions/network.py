@@ -156,11 +156,17 @@ class Downrank(_OnVoices):
     strength: Share
     """The dose: 0 changes nothing, and 1 silences them."""
     accounts: Literal["humans", "bots", "all"] = "humans"
-    """Whether it weakens the targets, the bots, or both."""
+    """Whether it weakens the targets, every bot, or both."""
     ties: TieKind = "all"
     """Only ties `across` camps, or `within` them."""
     renormalise: bool = False
     """Let other voices fill the gap. By default u keeps its denominator, and so shrinks."""
+
+    @model_validator(mode="after")
+    def _bots_alike(self) -> Self:
+        if self.accounts == "bots" and self.selector != Selector():
+            raise ValueError("bots are down-ranked all alike, and take no camp or targets")
+        return self
 
     def wire(self, course: "Course") -> None:
         users = course.world.n_users

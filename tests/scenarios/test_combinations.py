@@ -191,3 +191,18 @@ def test_listed_zealots_arrive_converted(tiny):
     dataset = tiny([(0, 1)], [[1, np.nan], [1, 1], [1, 1]], anchors=[1, 0])
     zealots = {"kind": "zealots", "start": 0, "share": 1, "spin": -1, "targets": {"ids": [0, 1]}}
     assert series(run(dataset, "majority", zealots), "magnetization") == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("idle", "reason"),
+    [
+        ({"kind": "downrank", "strength": 1, "accounts": "bots", "camp": 1}, "no camp or targets"),
+        ({"kind": "deplatform", "share": 0.5, "end": 7, "delay": 2}, "removal after step 6"),
+        ({"kind": "deplatform", "share": 0.5, "delay": 15}, "removal after step 19"),
+        ({"kind": "rule_change", "rule": {"corrected": False, "beta": 1}}, "needs a name"),
+        ({"kind": "rule_change", "rule": {}}, "needs a name"),
+    ],
+)
+def test_keys_that_would_do_nothing_are_refused(climate, idle, reason):
+    with pytest.raises(SwaysimError, match=reason):
+        run(climate, M4, BOTS, idle | {"start": 5})
