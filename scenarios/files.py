@@ -109,8 +109,11 @@ def _set(table: Any, key: str, value: Any, top: bool = True) -> None:
     named = _named(table)
     for name in sorted(named, key=len, reverse=True):
         if key.startswith(f"{name}.") and not (top and name in Scenario.model_fields):
-            for part in named[name]:
-                _set(part, key.removeprefix(f"{name}."), value, top=False)
+            inner, parts = key.removeprefix(f"{name}."), named[name]
+            # An arm is often named after its one intervention, whose keys it does not have.
+            own = inner.partition(".")[0] in ("extends", "interventions", name)
+            for part in [part for part in parts if ("kind" in part) != own] or parts:
+                _set(part, inner, value, top=False)
             return None
     if top and head not in Scenario.model_fields:
         hint = suggest(head, [*Scenario.model_fields, *named])

@@ -119,3 +119,10 @@ def test_help_and_validation_load_no_heavy_library(arguments):
     lines = subprocess.run(call, capture_output=True, text=True, check=False).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "typer" in loaded and not loaded & {"mesa", "numba", "umap", "solara", "pandas"}
+
+
+@pytest.mark.parametrize("key", ["bots.share", "bots.bots.share", "bots.interventions.0.share"])
+def test_an_arm_may_share_the_name_of_its_intervention(key):
+    bots = {"kind": "bot_influx", "name": "bots", "start": 1, "share": 0.1, "spin": 1}
+    table = {"dataset": {"preset": "climate"}, "arms": [{"name": "bots", "interventions": [bots]}]}
+    assert swaysim.load_scenario(table, {key: 0.3}).treatments["bots"][0].share == 0.3
