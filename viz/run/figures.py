@@ -21,6 +21,12 @@ def arm_colour(result: Result, arm: str) -> str:
     return _ARM_COLOURS[list(result.plan.arms).index(arm) % len(_ARM_COLOURS)]
 
 
+def _arm_dashes(result: Result, arm: str) -> str:
+    """What tells arms apart once the colours repeat."""
+    turn = 0 if arm == BASELINE else list(result.plan.arms).index(arm) // len(_ARM_COLOURS)
+    return ("-", "--", ":", "-.")[turn % 4]
+
+
 def metric_label(metric: str) -> str:
     """`flip_rate[left]` as `Flip rate, left`."""
     name, _, group = metric.partition("[")
@@ -51,7 +57,8 @@ def trajectories(result: Result, metric: str, axes: Axes) -> None:
         spread, colour = result.band(arm, metric), arm_colour(result, arm)
         band(axes, times, spread["low"], spread["high"], colour)
         marker = "." if np.count_nonzero(~np.isnan(spread["effect"])) < 3 else None
-        axes.plot(times, spread["effect"], color=colour, marker=marker, label=literal(arm))
+        line = {"marker": marker, "linestyle": _arm_dashes(result, arm), "label": literal(arm)}
+        axes.plot(times, spread["effect"], color=colour, **line)
     if metric == "magnetization" and plan.dataset.n_steps > 1:
         draw = partial(over_time, axes, plan.timeline, result.reference)
         draw("observed", INK, label="Observed", linewidth=0.9)
@@ -64,8 +71,8 @@ def effects(result: Result, metric: str, axes: Axes) -> None:
     table = result.effects[result.effects["metric"] == metric]
     zero_line(axes)
     for arm, rows in table.groupby("arm", sort=False):
-        colour = arm_colour(result, arm)
-        over_time(axes, result.plan.timeline, rows, "effect", colour, label=literal(arm))
+        line = {"linestyle": _arm_dashes(result, arm), "label": literal(arm)}
+        over_time(axes, result.plan.timeline, rows, "effect", arm_colour(result, arm), **line)
     label = metric_label(metric)
     _finish(axes, result, f"Effect on {label[0].lower()}{label[1:]}", metric)
 
