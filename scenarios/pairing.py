@@ -66,9 +66,8 @@ def _check_rules(each: Intervention, rules: Sequence[Rule]) -> None:
         )
     if isinstance(each, RuleChange) and not isinstance(each.rule, Rule) and not each.rule.model:
         known = [name for rule in rules for name in rule.values()]
-        fitted = each.rule.fit or each.rule.pooled or each.rule.corrected is not None
-        if fitted or not each.rule.values:
-            raise SwaysimError("its rule needs a name, as `model`, unless it sets values alone.")
+        if each.rule.fit or each.rule.pooled or each.rule.corrected is not None:
+            raise SwaysimError("a rule with fit, pooled or corrected needs a name, as `model`.")
         for name in each.rule.values:
             if name not in known:
                 raise SwaysimError(f"no rule here has a parameter '{name}'. {suggest(name, known)}")

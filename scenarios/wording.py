@@ -164,9 +164,7 @@ def reach_notices(plan: Plan, reach: "pd.DataFrame") -> list[str]:
 
 def emptied(plan: Plan, arms: Mapping[str, "Row"]) -> list[str]:
     """A sentence for each arm that ends with everybody removed, so that its effects stop early."""
-    last = {
-        arm: row["active"].any(axis=1).nonzero()[0].max(initial=-1) for arm, row in arms.items()
-    }
+    last = {arm: row["active"].nonzero()[0].max(initial=-1) for arm, row in arms.items()}
     return [
         f"Nobody is left to measure in the arm “{arm}” from {when(plan, step + 1)} on."
         for arm, step in last.items()

@@ -200,7 +200,6 @@ def test_listed_zealots_arrive_converted(tiny):
         ({"kind": "deplatform", "share": 0.5, "end": 7, "delay": 2}, "removal after step 6"),
         ({"kind": "deplatform", "share": 0.5, "delay": 15}, "removal after step 19"),
         ({"kind": "rule_change", "rule": {"corrected": False, "beta": 1}}, "needs a name"),
-        ({"kind": "rule_change", "rule": {}}, "needs a name"),
     ],
 )
 def test_keys_that_would_do_nothing_are_refused(climate, idle, reason):

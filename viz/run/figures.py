@@ -57,8 +57,8 @@ def trajectories(result: Result, metric: str, axes: Axes) -> None:
         spread, colour = result.band(arm, metric), arm_colour(result, arm)
         band(axes, times, spread["low"], spread["high"], colour)
         marker = "." if np.count_nonzero(~np.isnan(spread["effect"])) < 3 else None
-        line = {"marker": marker, "linestyle": _arm_dashes(result, arm), "label": literal(arm)}
-        axes.plot(times, spread["effect"], color=colour, **line)
+        dashes = _arm_dashes(result, arm)
+        axes.plot(times, spread["effect"], dashes, color=colour, marker=marker, label=literal(arm))
     if metric == "magnetization" and plan.dataset.n_steps > 1:
         draw = partial(over_time, axes, plan.timeline, result.reference)
         draw("observed", INK, label="Observed", linewidth=0.9)
