@@ -6,11 +6,12 @@ NUMBA_NUM_THREADS and `numba.set_num_threads`.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -37,14 +38,26 @@ def at_most(threads: int) -> Iterator[None]:
         numba.set_num_threads(allowed)
 
 
-def thread_map(work: Callable[[Item], Out], items: Iterable[Item]) -> Iterator[Out]:
-    """`map` on threads, in order, for coarse work such as one window each."""
-    if thread_count() == 1:
+def thread_map(
+    work: Callable[[Item], Out], items: Iterable[Item], streaming: bool = False
+) -> Iterator[Out]:
+    """`map` on threads, in order, for coarse work such as one window each.
+
+    With `streaming` it works only a few items ahead, for what must never be held whole.
+    """
+    rest = iter(items)
+    items = chain(first := list(islice(rest, 2)), rest)
+    if len(first) < 2 or (threads := thread_count()) == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(thread_count())
+    pool, running = ThreadPoolExecutor(threads), deque[Future[Out]]()
     try:
-        yield from pool.map(work, items)
+        for item in items:
+            running.append(pool.submit(work, item))
+            if streaming and len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)  # Ctrl-C waits only for the items under way
 

@@ -1,6 +1,7 @@
 """A dataset as CSV files, which `import panel` reads back."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,10 @@ from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.files.folders import Location, output_folder
 from swaysim.abm.files.tables import escape, write_csv
 from swaysim.abm.progress import progress
+from swaysim.abm.threads import thread_map
 from swaysim.calibration.importing.info import info
 from swaysim.calibration.reading import SYNTHETIC_NOTE
 from swaysim.calibration.reading.cells import matches, to_arrow
-from swaysim.calibration.reading.streaming import stream_map
 
 _CELLS_FOR_THREADS = 1_000_000
 
@@ -58,7 +59,7 @@ def _write_steps(
         pyarrow.csv.write_csv(pa.table(rows | named), text, options)
         return text.getvalue()
 
-    each = stream_map if dataset.x.size > _CELLS_FOR_THREADS else map
+    each = partial(thread_map, streaming=True) if dataset.x.size > _CELLS_FOR_THREADS else map
     with file.open("wb") as stream, progress(f"Writing {file.name}", dataset.n_steps) as bar:
         for text in each(text_of, range(dataset.n_steps)):
             stream.write(text)

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest
+from swaysim.abm.threads import thread_map
 from swaysim.calibration.reading import SYNTHETIC_NOTE
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.cells import as_text, to_arrow
@@ -22,7 +23,6 @@ from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.header import SAMPLE_LINES, find_shape
 from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.jsonlines import json_parser
-from swaysim.calibration.reading.streaming import stream_map
 from swaysim.calibration.reading.text import read_chunks
 
 Table: TypeAlias = Location | pd.DataFrame
@@ -74,7 +74,7 @@ def read_blocks(
         raise SwaysimError(f"'{file}' is a folder. Name the {layout.what} files in it.")
     else:
         jobs = (_parquet_jobs if faults.unit == "row" else _text_jobs)(file, layout, faults)
-    return stream_map(lambda job: convert(job()), jobs)
+    return thread_map(lambda job: convert(job()), jobs, streaming=True)
 
 
 def read_table(table: Table, layout: Layout) -> Block:
