@@ -51,7 +51,13 @@ class BinnedMoves:
     def moments(self, change: np.ndarray) -> Moments:
         """A(x) = E[Δx | x] / Δt and D(x) = Var[Δx | x] / 2Δt, with Δt one step."""
         drift, drift_error = self.mean(change)
-        square, square_error = self.mean((change - drift[self.bin]) ** 2)
+        squares = (change - drift[self.bin]) ** 2
+        square, square_error = self.mean(squares)
+        # A bin that a few users fill has next to no spread between them, and none if one does.
+        count = np.maximum(self.n, 1)
+        fourth = np.bincount(self.bin, squares**2, self.size + 1) / count
+        drift_error = np.maximum(drift_error, np.sqrt(square / count))
+        square_error = np.sqrt(np.maximum(square_error**2, (fourth - square**2) / count))
         n, edges = self.n[:-1], self.grid.edges
         half_sample = n / (n - 1) / 2
         members = [np.flatnonzero(self.pooled == index) for index in range(self.size)]

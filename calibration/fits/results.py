@@ -105,7 +105,8 @@ class Moments(_ReadOnly):
         drift: A = E[Δx | x].
         diffusion: D = Var[Δx | x] / 2.
         n: How many transitions start in the bin.
-        drift_error: The standard error of A, clustered by user.
+        drift_error: The standard error of A: clustered by user, or if larger that of
+            independent moves.
         diffusion_error: Likewise of D.
         left: The bin's left edge.
         right: Its right edge, which it excludes.

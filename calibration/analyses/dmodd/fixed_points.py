@@ -35,7 +35,7 @@ def _refined(moments: Moments, first: int, last: int) -> tuple[float, float, flo
     """
     near = slice(max(first - 1, 0), last + 2)
     x, errors = moments.x[near], moments.drift_error[near]
-    if len(x) < 4 or not errors.all():
+    if len(x) < 4 or errors.min() <= 1e-6 * errors.max():  # one bin would be the whole fit
         return None
     parabola, covariance = np.polyfit(
         x - x.mean(), moments.drift[near], 2, w=1 / errors, cov="unscaled"

@@ -166,3 +166,18 @@ def test_the_plane_has_its_peaks_and_flows_toward_them(make_dataset, autoregress
     side = tracks.camp.map({"positive": 2, "negative": -2})
     assert len(tracks) == 12
     assert np.allclose(tracks[["x", "y", "anchor_x", "anchor_y"]].T, side, atol=0.4)
+
+
+def test_a_bin_that_one_user_fills_is_not_certain(make_dataset):
+    x = np.random.default_rng(0).normal(0, 0.1, (101, 2)) + np.array([0.5, 5.5])
+    bins = analysis.fit_rules(make_dataset(x), ["dmodd"], bin_width=1).drift_diffusion
+    change = np.diff(x, axis=0)
+    squares = (change - change.mean(axis=0)) ** 2
+    assert bins.drift_error.tolist() == pytest.approx(change.std(axis=0) / 10)
+    assert bins.diffusion_error.tolist() == pytest.approx(squares.std(axis=0) / 20, rel=0.02)
+
+
+def test_a_few_long_random_walks_seldom_have_a_clear_fixed_point(make_dataset):
+    steps = (np.random.default_rng(seed).normal(0, 0.1, (200, 10)) for seed in range(20))
+    fits = (analysis.fit_rules(make_dataset(step.cumsum(axis=0)), ["dmodd"]) for step in steps)
+    assert sum(analysis.fixed_points(fit).significant.any() for fit in fits) <= 1
