@@ -13,6 +13,7 @@ from swaysim.calibration.fits.results import Unsupported
 
 MIN_COUNT = 30  # a bin with fewer transitions is not used by itself
 MAX_BINS = 1000
+COARSE = 20  # a scale with more values than this in a bin counts as continuous
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,8 @@ def check_width(width: float) -> None:
 class Grid:
     """Bins of equal width, with an edge at 0. The outer two also take the outliers beyond them.
 
+    On a scale such as −3 to 3, the edges lie halfway between its values.
+
     Attributes:
         width: The width of a bin.
         first: The left edge of the first bin, in widths.
@@ -70,7 +73,7 @@ class Grid:
     """
 
     width: float
-    first: int
+    first: float
     size: int
 
     @classmethod
@@ -78,22 +81,28 @@ class Grid:
         """Bins over some opinions: by default, 8 to 32 over their bulk, of a round width."""
         low, high = np.quantile(thinned(x), [0.001, 0.999])
         span = high - low or np.ptp(x)
+        values = np.unique(thinned(x))
+        spacing = float(f"{np.diff(values).min():.12g}") if len(values) > 1 else 0.0
         if width is None:
             wanted = span / np.clip(len(x) ** (1 / 3), 8, 32)
             choices = 10 ** np.floor(np.log10(wanted)) * np.array([1, 2, 2.5, 5, 10])
             width = float(choices[np.abs(np.log(choices / wanted)).argmin()])
-            # Finer bins would leave every other one empty on a scale such as 1 to 7.
-            if len(gaps := np.diff(np.unique(thinned(x)))):
-                width = max(width, float(f"{gaps.min():.12g}"))
+            if width <= COARSE * spacing:  # so that every bin holds as many of the scale's values
+                width = float(f"{spacing * np.ceil(width / spacing - 1e-9):.12g}")
         check_width(width)
+        # With values on the edges, a continuous model would seem to be off by half a value.
+        on_edges = (
+            width <= COARSE * spacing and (abs((values / spacing + 0.5) % 1 - 0.5) < 0.1).all()
+        )
+        shift = min(spacing / width, 1) / 2 if on_edges else 0
         ends = np.array([max(x.min(), low - span / 2), min(x.max(), high + span / 2)])
         if np.ptp(ends) > width * MAX_BINS:
             raise SwaysimError(
                 f"A bin width of {width:g} gives more than {MAX_BINS:,} bins between "
                 f"{ends[0]:.3g} and {ends[1]:.3g}. Choose a wider one."
             )
-        first, last = map(int, np.floor(ends / width + 1e-9))
-        return cls(width, first, last - first + 1)
+        first, last = map(int, np.floor(ends / width + shift + 1e-9))
+        return cls(width, first - shift, last - first + 1)
 
     @property
     def edges(self) -> np.ndarray:

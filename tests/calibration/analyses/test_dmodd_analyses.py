@@ -181,3 +181,13 @@ def test_a_few_long_random_walks_seldom_have_a_clear_fixed_point(make_dataset):
     steps = (np.random.default_rng(seed).normal(0, 0.1, (200, 10)) for seed in range(20))
     fits = (analysis.fit_rules(make_dataset(step.cumsum(axis=0)), ["dmodd"]) for step in steps)
     assert sum(analysis.fixed_points(fit).significant.any() for fit in fits) <= 1
+
+
+def test_a_scale_with_a_neutral_point_is_analysed_like_one_without(states, make_dataset):
+    def tables(dataset):
+        fit = analysis.fit_rules(dataset, ["dmodd"])
+        yield analysis.compare_kernels(dataset, fit).distances.iloc[:1]
+        yield analysis.stationary_density(dataset, fit).drop(columns="x")
+
+    for pair in zip(*(tables(make_dataset(states - mid)) for mid in (1, 0.5)), strict=True):
+        pd.testing.assert_frame_equal(*pair)

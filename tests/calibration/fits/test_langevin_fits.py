@@ -96,3 +96,9 @@ def test_bins_are_no_finer_than_the_scale(spacing):
     x = np.tile(np.arange(-3, 4) * spacing, 500).astype(float)
     grid = Grid.over(x)
     assert (grid.width, np.bincount(grid.index(x)).tolist()) == (spacing, [500] * 7)
+
+
+def test_every_bin_holds_as_many_points_of_a_scale():
+    x = np.tile(np.arange(-30.0, 30), 500)
+    grid = Grid.over(x)
+    assert set(np.bincount(grid.index(x))) == {500 * grid.width} and set(grid.edges % 1) == {0.5}
