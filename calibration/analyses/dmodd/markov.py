@@ -1,6 +1,6 @@
 """The Chapman–Kolmogorov test: do one-step kernels, multiplied, give the kernel of a longer lag?"""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import reduce
 
 import numpy as np
@@ -8,11 +8,10 @@ import pandas as pd
 
 from swaysim.abm.compiling import compiled
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.engine.world import World
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.dmodd.kernels import States, stochastic
 from swaysim.calibration.fits.arguments import check_whole
-from swaysim.calibration.fits.langevin import BinnedMoves, fit_resampling
+from swaysim.calibration.fits.langevin import DRAWS, BinnedMoves, fit_resampling
 from swaysim.calibration.fits.moves import MAX_BINS
 from swaysim.calibration.fits.results import Unsupported
 
@@ -67,24 +66,29 @@ def path_kernels(paths: np.ndarray, size: int, max_lag: int) -> tuple[np.ndarray
     return ends, np.array(products)
 
 
-def _reference_paths(states: States, paths: np.ndarray, seed: int) -> np.ndarray:
-    """Replicates × steps × users of a process that is Markov by construction.
+def _reference(states: States, paths: np.ndarray) -> Callable[[np.random.Generator], np.ndarray]:
+    """What draws paths like these from a process that is Markov by construction.
 
     It resamples the data's own moves in much finer bins. So it has the data's sampling noise, and
-    also the memory that binning alone adds to a continuous process.
+    also the memory that binning alone adds to a continuous process. The engine cannot run it,
+    since it holds still a user whose observed x is 0.
     """
     dataset, grid = states.dataset, states.grid
-    finer = max(1, min(FINER, MAX_BINS // grid.size))
-    rule = fit_resampling(BinnedMoves(dataset, grid.width / finer))
-    replicates = int(np.clip(REFERENCE_WORK // len(states.moves.x), *REFERENCES))
-    world = World(dataset, rule, seed, replicates)
-    simulated = np.full((replicates, *paths.shape), states.size, np.uint8)
-    for step, observed in enumerate(paths):
-        if step:
-            world.advance()
-        who = np.flatnonzero(observed < states.size)
-        simulated[:, step, who] = states.of(world.view().x[who]).T
-    return simulated
+    binned = BinnedMoves(dataset, grid.width / max(1, min(FINER, MAX_BINS // grid.size)))
+    ends = fit_resampling(binned).destinations.ravel()
+    next_bin, next_state = binned.grid.index(ends), states.of(ends)
+    observed = [binned.grid.index(x) for x in dataset.x]
+    movers = [np.flatnonzero(known) for known in states.moves.known]
+
+    def draw(rng: np.random.Generator) -> np.ndarray:
+        simulated, bins = paths.copy(), observed[0]  # each run starts where it was observed to
+        for step, who in enumerate(movers, 1):
+            drawn = rng.integers(DRAWS, size=len(who)) + bins[who].astype(np.intp) * DRAWS
+            bins = observed[step].copy()
+            bins[who], simulated[step, who] = next_bin[drawn], next_state[drawn]
+        return simulated
+
+    return draw
 
 
 def chapman_kolmogorov(
@@ -109,10 +113,14 @@ def chapman_kolmogorov(
     def distances(ends: np.ndarray, predicted: np.ndarray) -> list[float]:
         return [states.distance(ends[lag], predicted[lag]) for lag in lags]
 
-    def reference(simulated: np.ndarray) -> list[float]:
-        return distances(*path_kernels(simulated, states.size, max_lag))
+    def reference(rng: np.random.Generator) -> list[float]:
+        return distances(*path_kernels(draw(rng), states.size, max_lag))
 
-    references = np.array(list(thread_map(reference, _reference_paths(states, paths, seed))))
+    draw = _reference(states, paths)
+    replicates = int(np.clip(REFERENCE_WORK // len(states.moves.x), *REFERENCES))
+    references = np.array(
+        list(thread_map(reference, np.random.default_rng(seed).spawn(replicates)))
+    )
     distance, mean = np.array(distances(ends, predicted)), references.mean(axis=0)
     limit = (1 + MARGIN) * mean + SPREADS * references.std(axis=0, ddof=1) + 1e-9
     gaps = np.abs(stochastic(ends) - predicted) * ends.any(axis=2, keepdims=True)

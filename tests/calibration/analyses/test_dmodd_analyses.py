@@ -188,6 +188,7 @@ def test_a_scale_with_a_neutral_point_is_analysed_like_one_without(states, make_
         fit = analysis.fit_rules(dataset, ["dmodd"])
         yield analysis.compare_kernels(dataset, fit).distances.iloc[:1]
         yield analysis.stationary_density(dataset, fit).drop(columns="x")
+        yield analysis.chapman_kolmogorov(dataset)
 
     for pair in zip(*(tables(make_dataset(states - mid)) for mid in (1, 0.5)), strict=True):
         pd.testing.assert_frame_equal(*pair)
