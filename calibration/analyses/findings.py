@@ -11,6 +11,7 @@ from swaysim.calibration.analyses.ising.losses import ranking
 from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.logistic import flip_chance
+from swaysim.calibration.fits.results import HeatBathFit
 from swaysim.calibration.fits.transitions import Transitions, fitted_transitions
 from swaysim.calibration.fits.uncertainty import Z
 from swaysim.calibration.wording import counted, listed, percent, symbol
@@ -27,8 +28,11 @@ _MEANINGS = {
     "beta_minus": ("the negative camp follows its neighbours", "the negative camp defies them"),
     "h_plus": ("at u = 0 a positive user tends to stay", "at u = 0 a positive user tends to flip"),
     "h_minus": ("at u = 0 a negative user tends to flip", "at u = 0 a negative user tends to stay"),
-    "lambda": ("users tend to keep their opinion", "users are restless"),
-    "lambda_k": ("better-connected users are steadier", "better-connected users are less steady"),
+    "lambda": ("users tend to keep their opinion", "at u = 0 users tend to flip"),
+    "lambda_k": (
+        "at the same u, better-connected users are steadier",
+        "at the same u, better-connected users are less steady",
+    ),
 }
 # What the flag of a pooled fit means for its values.
 _DOUBTS = {
@@ -44,11 +48,16 @@ def data_notices(dataset: Dataset) -> tuple[str, ...]:
     return (*dataset.warnings, *[synthetic] * dataset.synthetic)
 
 
+def _ranked(fit: Fit) -> list[str]:
+    comparison = fit.tables.get("model_comparison")
+    return list(fit.heat_baths if comparison is None else ranking(comparison).index)
+
+
 def leading_rule(fit: Fit) -> str:
     """The heat-bath rule to describe: the best on held-out users whose shapes are determined."""
-    comparison = fit.tables.get("model_comparison")
-    names = list(fit.heat_baths if comparison is None else ranking(comparison).index)
-    return min(names, key=lambda name: fit.heat_baths[name].pooled.flag[0] == "shape undetermined")
+    return min(
+        _ranked(fit), key=lambda name: fit.heat_baths[name].pooled.flag[0] == "shape undetermined"
+    )
 
 
 def _basis(fit: Fit) -> str:
@@ -85,9 +94,9 @@ def _against_baseline(ranks: pd.DataFrame) -> Iterator[str]:
         yield f"{listed(losers.index)} {verb} to M0, with {listed(losses)}{doubt}."
 
 
-def _chances(rule: HeatBath, rows: Transitions) -> str:
+def _chances(rule: HeatBath, rows: Transitions, median: float) -> str:
     """What the coupling means for a typical user."""
-    spin, k = np.array([1.0, -1.0]), np.full(2, rows.k_quantiles(np.array([0.5]))[0])
+    spin, k = np.array([1.0, -1.0]), np.full(2, median)
     agreed, opposed = (
         percent(flip_chance(spin, rule.probability(spin, k, side * spin)).mean())
         for side in (1, -1)
@@ -97,13 +106,28 @@ def _chances(rule: HeatBath, rows: Transitions) -> str:
         doubt = f" The second {'rests on little' if seen else 'is an extrapolation'}: most "
         doubt += f"neighbours disagree in {f'only {seen}' if seen else 'none'} of the transitions."
     return (
-        f"So a user of median degree (k = {k[0]:.3g}) flips with a chance of {agreed} a step if "
+        f"So a user of median degree (k = {median:.3g}) flips with a chance of {agreed} a step if "
         f"all neighbours agree, and {opposed} if none do.{doubt}"
     )
 
 
-def _meaning(fit: Fit, name: str, value: float) -> str:
-    """With no λ beside it, λ_k stands for persistence too. Only M5 shows that degree matters."""
+def _steps_bear_out(model: HeatBathFit, name: str, value: float) -> bool:
+    """Whether the steps' estimates, weighted by their precision, clearly have a value's sign."""
+    steps, column = model.steps, model.parameters.index(name)
+    weights = (steps.n > 0) / steps.std_error[:, column] ** 2
+    return bool(np.sign(value) * weights @ steps.coefficients[:, column] > Z * weights.sum() ** 0.5)
+
+
+def _meaning(fit: Fit, model: HeatBathFit, name: str, k: float) -> str:
+    """What a clear pooled coefficient says about users, whose median degree is k."""
+    values = model.rule(pooled=True).values()
+    value = values[name]
+    # Pooling steps that differ in β and in their majority gives an h that none of them has.
+    if name == "h" and not _steps_bear_out(model, name, value):
+        return "but the single steps show no clear lean"
+    if name == "lambda" and value * (value + values.get("lambda_k", 0) * np.log1p(k)) < 0:
+        return "outweighed by λ_k at the median degree"
+    # With no λ beside it, λ_k stands for persistence too. Only M5 shows that degree matters.
     if name == "lambda_k":
         m5 = fit.heat_baths["M5"].pooled if "M5" in fit.models else None
         if not m5 or np.sign(value) * m5.coefficients[0, -1] <= Z * m5.std_error[0, -1]:
@@ -116,7 +140,9 @@ def _coefficients(fit: Fit, rows: Transitions, only_noise: bool) -> Iterator[str
     model = fit.heat_baths[leading_rule(fit)]
     rule, parts, coupled = model.rule(pooled=True), [], False
     doubt = _DOUBTS.get(model.pooled.flag[0])
-    telling = not (doubt or only_noise)
+    telling, k = not (doubt or only_noise), rows.k_quantiles(np.array([0.5]))[0]
+    if (best := _ranked(fit)[0]) != model.name:
+        yield f"The data does not fix the shape of {best}, so {model.name} is described here."
     errors = np.sqrt(np.diag(model.pooled.covariance[0]))  # at the fitted shapes
     for name, margin in zip(model.parameters, Z * errors, strict=True):
         value = rule.values()[name]
@@ -125,7 +151,7 @@ def _coefficients(fit: Fit, rows: Transitions, only_noise: bool) -> Iterator[str
         if abs(value) <= margin:
             part += " (not clearly different from 0)"
         elif model.name in BUILT_IN and telling:
-            part += f" ({_meaning(fit, name, value)})"
+            part += f" ({_meaning(fit, model, name, k)})"
         coupled |= rule.features[name].times_u and abs(value) > margin
         parts.append(part)
     shapes = "".join(f" at {name} = {value:.3g}" for name, value in model.shapes.items())
@@ -133,7 +159,7 @@ def _coefficients(fit: Fit, rows: Transitions, only_noise: bool) -> Iterator[str
     if doubt:
         yield doubt
     if coupled and telling:
-        yield _chances(rule, rows)
+        yield _chances(rule, rows, k)
     if coupled:
         yield (
             "This is an association, not proof of influence: like-minded people also choose each "

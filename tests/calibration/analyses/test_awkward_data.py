@@ -127,3 +127,29 @@ def test_a_hub_with_a_million_ties_is_measured_exactly(make_dataset):
     dataset = make_dataset(np.ones((1, len(users))), star + star.T, users=users)
     found = analysis.network_observables(dataset).iloc[0]
     assert (found.betweenness, found.clustering) == (pytest.approx(1 / len(users), rel=1e-5), 0)
+
+
+def planted(make_dataset, field, up=0.5, users=6000, steps=5):
+    """Spins on a fixed graph under H = field(step, s, k, u)."""
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random((steps, users)) < up, 1.0, -1.0)
+    graph = make_dataset(x, 2 / users).network[0]
+    k = graph.sum(axis=1)
+    for step, s in enumerate(x[:-1]):
+        x[step + 1] = np.sign(
+            field(step, s, k, graph @ s / np.maximum(k, 1)) + rng.logistic(size=users)
+        )
+    return make_dataset(x, graph)
+
+
+def test_steady_users_are_not_said_to_flip_for_a_negative_lambda_in_m5(make_dataset):
+    dataset = planted(make_dataset, lambda t, s, k, u: 0.5 + u + s * (1.5 * np.log1p(k) - 1))
+    text = calibrate(dataset, models=["M5"], forecasts=False, replicates=1).findings[1]
+    assert re.search(r"λ = -[^(]*\(outweighed by λ_k", text) and "are steadier" in text
+    assert "a lean toward the positive camp" in text
+
+
+def test_an_h_that_only_pooling_makes_is_no_lean(make_dataset):
+    dataset = planted(make_dataset, lambda t, s, k, u: (0.2 if t else 3) * u, up=0.9)
+    fit = calibrate(dataset, models=["M1"], forecasts=False, replicates=1)
+    assert "the single steps show no clear lean" in fit.findings[1]
