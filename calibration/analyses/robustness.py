@@ -59,13 +59,15 @@ def _measure(dataset: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
         "flip_rate": rows.flips / rows.count.sum(),
         "best": None,
         "gain": None,
+        "clear_gain": None,
     }
     with suppress(Unsupported):
         best = ranking(model_comparison(dataset, fit)).iloc[0]
-        row |= {"best": best.name, "gain": best.gain}
+        row |= {"best": best.name, "gain": best.gain, "clear_gain": best.low > 0}
     for estimate in fit.coefficients.query("model == 'M4' and step == 'all'").itertuples():
         row[estimate.parameter] = estimate.estimate
         row[f"{estimate.parameter}_error"] = estimate.std_error
+        row["flag"] = estimate.flag
     if "dmodd" in fit.models:
         wells = fixed_points(fit).query("stable and significant").x
         row |= {"attractors": len(wells), "lowest": wells.min(), "highest": wells.max()}
@@ -83,15 +85,24 @@ def _findings(table: pd.DataFrame) -> Iterator[str]:
     yield f"{len(done)} of the {len(table)} settings gave a result." + (
         f" Fewer than {SOLID_FLIPS} flips lie behind {thin} of them." * bool(thin)
     )
-    if done.best.notna().any():
-        yield f"The best rule is {_tally(done.best)}."
+    clear = done.best[done.clear_gain]
+    if len(clear):
+        yield f"The best rule is {_tally(clear)}."
+    if unclear := done.best.count() - len(clear):
+        yield f"No rule clearly beats M0 in {counted(unclear, 'setting')}."
     span = f"{percent(done.flip_rate.min())} to {percent(done.flip_rate.max())}"
     sentences = [f"The flip rate runs from {span} a step."]
-    for name in [name for name in ("beta", "lambda_k") if name in done]:
-        clear = (done[name] > Z * done[f"{name}_error"]).sum()
+    firm = done[done.flag == ""] if "flag" in done else done[:0]
+    for name in ("beta", "lambda_k") if len(firm) else ():
+        positive = (firm[name] > Z * firm[f"{name}_error"]).sum()
         sentences.append(
-            f"M4's {symbol(name)} runs from {done[name].min():.2f} to {done[name].max():.2f}, "
-            f"and is clearly positive in {clear} of the {len(done)}."
+            f"M4's {symbol(name)} runs from {firm[name].min():.2f} to {firm[name].max():.2f}, "
+            f"and is clearly positive in {positive} of the {len(firm)}."
+        )
+    if "flag" in done and (shrunk := len(done) - len(firm)):
+        sentences.append(
+            f"M4 is not read in {counted(shrunk, 'setting')}, where it has too few flips or is "
+            "separated, so that a prior sets its values."
         )
     yield " ".join(sentences)
     if "attractors" in done:
@@ -142,7 +153,7 @@ def check_robustness(
             bar.update()
     if not curves:
         raise SwaysimError(f"No setting gave a result. {rows[0]['left_out']}")
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).astype({"clear_gain": "boolean"})
     counts = table.columns.intersection(["users", "steps", "transitions", "flips", "attractors"])
     table = table.astype(dict.fromkeys(counts, "Int64")).assign(left_out=table.pop("left_out"))
     always = tuple(text for text in notices[0] if all(text in others for others in notices))

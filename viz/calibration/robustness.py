@@ -40,8 +40,21 @@ def _settings(table: pd.DataFrame) -> Parts:
         "lowers the flip rate by itself. Bars are 95% intervals."
     )
     yield Plot("settings", reading, [partial(panel, name) for name in _LABELS if name in done])
-    shown = [*_SETTING, "users", "flips", "best", *_LABELS, "lowest", "highest"]
-    caption = "The best rule on held-out users, M4's pooled coefficients, and the outer attractors."
+    shown = [
+        *_SETTING,
+        "users",
+        "flips",
+        "best",
+        "clear_gain",
+        *_LABELS,
+        "flag",
+        "lowest",
+        "highest",
+    ]
+    caption = (
+        "The best rule on held-out users and whether it clearly beats M0, M4's pooled coefficients "
+        "with any flag, and the outer attractors."
+    )
     yield Table(caption, done.filter(shown).rename(columns=_LABELS | _WELLS))
     for row in table[table.left_out != ""].itertuples():
         yield f"Window {row.window}, step {row.step}, weight {row.min_weight}: {row.left_out}"

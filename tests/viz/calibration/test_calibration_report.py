@@ -120,3 +120,14 @@ def test_robustness_compares_settings_and_gives_reasons(cli, synthetic, tmp_path
     assert "shorter than one window" in text_of(out)
     with pytest.raises(swaysim.SwaysimError, match="No setting gave a result"):
         swaysim.analysis.robustness(log, anchors, windows="900d")
+
+
+def test_robustness_reads_nothing_into_a_setting_with_one_flip(real_data):
+    files = (real_data / "conover-2010" / name for name in ("retweets.csv", "anchors.csv"))
+    result = swaysim.analysis.robustness(*files, windows="7d", steps="7d")
+    assert result.settings.flips.tolist() == [142, 1]
+    assert result.findings[1:3] == (
+        "The best rule is M4 in 1 setting.",
+        "No rule clearly beats M0 in 1 setting.",
+    )
+    assert "β runs from 2.66 to 2.66, and is clearly positive in 1 of the 1" in result.findings[3]
