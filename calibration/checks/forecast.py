@@ -110,7 +110,9 @@ def _baseline(
     spins = free_spins(past)
     positive = guesses[-1, users] > 0
     for horizon in horizons:
-        misses, trials = disagreements(guesses, spins, min(horizon, past.n_steps - 1))
+        lags = range(min(horizon, past.n_steps - 1), 0, -1)
+        seen = (disagreements(guesses, spins, lag) for lag in lags)
+        misses, trials = next((counts for counts in seen if counts[1]), (0, 0))
         wrong = min((misses + 0.5) / (trials + 1), 0.5)  # it never bets against its own guess
         yield Prediction(name, horizon, np.where(positive, 1 - wrong, wrong), positive * ALL)
 

@@ -98,3 +98,10 @@ def test_any_small_panel_gives_finite_checks_or_reasons(
         assert section.parts or section.left_out
         texts = [getattr(part, "reading", part) for part in section.parts]
         assert not any("nan" in text for text in texts if isinstance(text, str))
+
+
+def test_a_baseline_is_no_coin_toss_where_its_lag_falls_on_an_empty_step(make_dataset):
+    x = np.tile(np.resize([1.0, -1.0], 100), (5, 1))
+    x[0] = np.nan
+    chance = forecast(make_dataset(x), horizons=[4], models=["M0"]).probabilities
+    assert chance["nobody changes", 4].min() == pytest.approx(0.5 / 101)
