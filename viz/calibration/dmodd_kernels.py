@@ -79,7 +79,7 @@ def volatility_section(results: Results) -> Parts:
     def panel(axes: Axes) -> None:
         for camp, part in results["volatility_histogram"].groupby("camp"):
             edges, label = np.append(part.left, part.right.iloc[-1]), f"{camp.title()} camp"
-            axes.stairs(part.users, edges, color=CAMP_COLOURS[camp], lw=1.2, label=label)
+            axes.stairs(part.users, edges, color=CAMP_COLOURS.get(camp, GREY), lw=1.2, label=label)
         axes.set(xlabel="Standard deviation of x over time", ylabel="Users")
 
     medians = listed(f"{row.median:.3g} in the {row.camp} camp" for row in camps.itertuples())

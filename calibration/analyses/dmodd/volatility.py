@@ -17,7 +17,7 @@ def volatility(dataset: Dataset, min_steps: int = MIN_STEPS) -> pd.DataFrame:
     """Each user's mean x and sample standard deviation σ_x, the steadiest first.
 
     It covers the users, anchors aside, with an opinion at `min_steps` steps or more. The camp is
-    the sign of the mean.
+    the sign of the mean, and `neutral` where that is 0.
     """
     moves(dataset)  # refuses opinions that are only spins
     steps, total, squares = np.zeros((3, dataset.n_users))
@@ -38,7 +38,9 @@ def volatility(dataset: Dataset, min_steps: int = MIN_STEPS) -> pd.DataFrame:
     return pd.DataFrame(
         {name: values[who] for name, values in names.items() if values is not None}
         | {
-            "camp": pd.Categorical.from_codes((mean[who] < 0).astype(int), list(CAMPS)),
+            "camp": pd.Categorical.from_codes(
+                (mean[who] < 0) + 2 * (mean[who] == 0), [*CAMPS, "neutral"]
+            ),
             "mean_x": mean[who],
             "sigma_x": sigma[order],
             "steps": steps[who].astype(int),

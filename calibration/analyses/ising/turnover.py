@@ -1,6 +1,7 @@
 """KI section II.3 and Table 1: persistent users and newcomers, by camp."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def turnover(dataset: Dataset, periods: Periods | None = None) -> pd.DataFrame:
     """Counts, mean weighted degrees and flip rates of persistent users, leavers and newcomers.
 
     A persistent user has an opinion in both periods. A user is counted in the camp where it spent
-    most of a period (the positive one on a tie). Degrees and flips go by its camp at each step.
+    most of a period (its last one on a tie). Degrees and flips go by its camp at each step.
     Intervals are clustered by user.
 
     Args:
@@ -82,7 +83,9 @@ def turnover(dataset: Dataset, periods: Periods | None = None) -> pd.DataFrame:
             "persistent": present[0] & present[1],
             others: present[period] > present[1 - period],
         }
-        leaning = np.where(dataset.spins[span.start : span.stop].sum(axis=0) >= 0, 1, -1)
+        spins = dataset.spins[span.start : span.stop]
+        last = reduce(lambda held, now: np.where(now, now, held), spins)
+        leaning = np.sign(2 * spins.sum(axis=0) + last)
         when = period + 1, dataset.timeline.label(span[0]), dataset.timeline.label(span[-1])
         totals = {camp: _camp_totals(dataset, span, spin) for camp, spin in CAMPS.items()}
         for group, who in groups.items():

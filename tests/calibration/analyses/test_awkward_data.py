@@ -153,3 +153,12 @@ def test_an_h_that_only_pooling_makes_is_no_lean(make_dataset):
     dataset = planted(make_dataset, lambda t, s, k, u: (0.2 if t else 3) * u, up=0.9)
     fit = calibrate(dataset, models=["M1"], forecasts=False, replicates=1)
     assert "the single steps show no clear lean" in fit.findings[1]
+
+
+def test_users_who_are_on_neither_side_do_not_swell_the_positive_camp(make_dataset):
+    x = np.clip(WALK[:6].round(), -3, 3)
+    dataset = make_dataset(np.hstack([x, -x, np.zeros((6, 1))]))
+    camps = analysis.volatility(dataset).camp.value_counts()
+    assert camps["positive"] == camps["negative"] and camps["neutral"] == 1 + 2 * sum(x.sum(0) == 0)
+    flipping = make_dataset(np.outer([1, -1, 1, -1], [1, -1]))
+    assert analysis.turnover(flipping).query("group == 'persistent'").users.tolist() == [1] * 4
