@@ -56,8 +56,8 @@ def change_section(results: Results) -> Parts:
     if results.checks.real_change.lasting_rate is not None:
         end = split.iloc[-1]
         reading += (
-            f" By the tie split, {end.really:z.2%} really changed over lag {end.lag:.0f}, of "
-            f"{end.seen:.2%} seen to. The lasting rate is the slope over the shaded lags."
+            f" By the tie split, {max(end.really, 0):.2%} really changed over lag {end.lag:.0f}, "
+            f"of {end.seen:.2%} seen to. The lasting rate is the slope over the shaded lags."
         )
     yield Plot("lag_curve", reading, panels)
     yield "Even real change does not make β causal: like-minded people also choose each other."

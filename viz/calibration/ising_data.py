@@ -87,11 +87,15 @@ def draw_observed_flips(axes: Axes, table: pd.DataFrame) -> None:
     as_percent(axes)
 
 
+def solid_ends(bins: pd.DataFrame) -> pd.DataFrame:
+    """The first and the last bin that hold enough transitions to be quoted."""
+    return bins[bins.n >= min(100, bins.n.max())].iloc[[0, -1]].drop_duplicates()
+
+
 def degree_section(results: Results) -> Parts:
     """Fig. 2."""
     data = results["flips_by_degree"].query("model == 'data'")
-    tied = data[data.k_from > 0]
-    solid = tied[tied.n >= min(100, tied.n.max())].iloc[[0, -1]].drop_duplicates("k_from")
+    solid = solid_ends(data[data.k_from > 0])
     rates = listed(f"{percent(row.flip_rate)} near k = {row.k:.3g}" for row in solid.itertuples())
     alone = "".join(f" With no tie it is {percent(r)}." for r in data.flip_rate[data.k_from == 0])
     reading = f"The flip rate is {rates}.{alone} Bars are 95% binomial intervals."

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from swaysim.calibration.checks.forecast import NOBODY
 from swaysim.calibration.wording import listed
-from swaysim.viz.calibration.ising_data import draw_observed_flips
+from swaysim.viz.calibration.ising_data import draw_observed_flips, solid_ends
 from swaysim.viz.calibration.marks import legend_above, lines_by_model
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import label_time, observed, over_time, zero_line
@@ -26,7 +26,7 @@ def _response_plot(results: Results) -> Plot:
         lines_by_model(axes, table[table.source == source], "u", "p_up", results.drawn)
         axes.set(xlabel="Local field u", ylabel="P(next spin = +1)", title=_SOURCES[source])
 
-    ends = data.iloc[[0, -1]].drop_duplicates("u").itertuples()
+    ends = solid_ends(data).itertuples()
     chances = listed(f"{end.p_up:.2f} at u = {end.u:z.1f}" for end in ends)
     reading = f"In the data, the chance of a positive next spin is {chances}."
     return Plot("response_curves", reading, [partial(panel, source) for source in _SOURCES])
@@ -77,6 +77,9 @@ def _magnetization_plot(results: Results, errors: pd.DataFrame) -> Plot:
         f"observed magnetization by {end.by_flips:+z.2f}, entries by {end.by_entries:+z.2f} and "
         f"exits by {end.by_exits:+z.2f}."
     )
+    path = results["opinion_observables"].magnetization.dropna()
+    if abs(rest := path.iloc[-1] - path.iloc[0] - parts.sum().sum()) >= 0.005:
+        reading += f" Another {rest:+.2f} came across steps that have no user in common."
     return Plot("magnetization", reading, [paths, split], columns=1)
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 import swaysim
 from swaysim.abm.rules.base import RULES
+from swaysim.viz.calibration.ising_data import solid_ends
 
 PLUGIN = """
 import numpy as np
@@ -79,6 +80,7 @@ def test_the_un_report_says_that_m4_loses_to_m0(real_data, tmp_path):
     fit = swaysim.calibrate(swaysim.import_panel(*files), tmp_path / "fit", forecasts=False)
     assert "Forecasts were not asked for" in text_of(tmp_path / "fit")
     assert "M4 loses to M0" in text_of(tmp_path / "fit")
+    assert "Another -0.15 came across steps" in text_of(tmp_path / "fit")  # 1964 is missing
     assert "one attractor" in fit.findings[-1]
 
 
@@ -131,3 +133,8 @@ def test_robustness_reads_nothing_into_a_setting_with_one_flip(real_data):
         "No rule clearly beats M0 in 1 setting.",
     )
     assert "β runs from 2.66 to 2.66, and is clearly positive in 1 of the 1" in result.findings[3]
+
+
+def test_a_caption_quotes_no_bin_of_a_few_transitions():
+    bins = pd.DataFrame({"u": [-1, 0.6, 0.8, 1], "n": [1, 150, 900, 8000]})
+    assert solid_ends(bins).u.tolist() == [0.6, 1]
