@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The errors that bad input raises."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class SwaysimError(ValueError):
     """Bad input. The message names the cause and the fix, and is all that the command prints."""
+
+
+class Unsupported(SwaysimError):
+    """The data cannot support a fit or an analysis. `calibrate` leaves it out, and says why."""
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

@@ -8,7 +8,6 @@ from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import RULES, Rule
 from swaysim.calibration.fits.fit import Fit, fit_rules
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.storage import as_fit
 from swaysim.scenarios.rule_choice import RuleChoice, as_choice
 from swaysim.scenarios.scenario import Scenario
@@ -53,17 +52,6 @@ def resolve(choice: RuleChoice | Rule, dataset: Dataset) -> Resolved:
     return Resolved(rule if choice.draws else rule.certain(), fit, corrected)
 
 
-@once_per_dataset
-def _measured_follow_rate(dataset: Dataset) -> float | str:
-    """The rate, or the reason why this data cannot give one."""
-    from swaysim.calibration.checks import following
-
-    try:
-        return following.follow_rate(following.following_curve(dataset))
-    except Unsupported as reason:
-        return str(reason)
-
-
 def follow_rate(scenario: Scenario, dataset: Dataset, fit: Fit | None) -> float:
     """The rate at which ties follow in a scenario. By default they do on data from a log."""
     if scenario.ties == "recorded":
@@ -75,9 +63,9 @@ def follow_rate(scenario: Scenario, dataset: Dataset, fit: Fit | None) -> float:
     checks = fit.checks if fit and fit.dataset_hash == dataset.hash else None
     if checks and checks.follow_rate is not None:
         return checks.follow_rate
-    rate = _measured_follow_rate(dataset)
-    if not isinstance(rate, str):
-        return rate
-    if scenario.ties is None:
-        return 0.0
-    raise SwaysimError(f'ties = "follow" needs a follow_rate here. {rate}')
+    from swaysim.abm.data.following import default_rate, measured_rate
+
+    rate = default_rate(dataset) if scenario.ties is None else measured_rate(dataset)
+    if isinstance(rate, str):
+        raise SwaysimError(f'ties = "follow" needs a follow_rate here. {rate}')
+    return rate

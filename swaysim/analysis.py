@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.storage import as_dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.files.folders import Location, check_writable, output_folder
 from swaysim.abm.files.tables import write_csv
 from swaysim.calibration.analyses import MIN_WEIGHTS, REPLICATES, STEPS, WINDOWS
@@ -32,7 +33,6 @@ from swaysim.calibration.analyses.ising.replays import replays
 from swaysim.calibration.analyses.ising.responses import flips_by_degree, response_curves
 from swaysim.calibration.analyses.ising.turnover import Periods, turnover
 from swaysim.calibration.fits.fit import Fit, fit_rules
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.storage import load_fit, write_fit
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Whether opinions really changed, how ties follow them, and how well rules forecast."""
 
-from swaysim.calibration.checks.following import follow_rate, following_curve
+from swaysim.abm.data.following import follow_rate, following_curve
 from swaysim.calibration.checks.forecast import Forecast, forecast
 from swaysim.calibration.checks.lags import lag_curve
 from swaysim.calibration.checks.results import Checks, RealChange

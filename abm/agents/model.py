@@ -10,6 +10,7 @@ import numpy as np
 
 from swaysim.abm.agents.population import Population
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.following import default_rate
 from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.engine.world import Intervening, World
 from swaysim.abm.errors import SwaysimError
@@ -33,6 +34,7 @@ class OpinionModel(Population):
         replicate: Which replicate it is.
         n_steps: How many steps to cover, the first included. By default, the dataset's.
         follow_rate: The chance a step that a converted user's ties follow. 0 keeps recorded ties.
+            By default as in a scenario: they follow on data from a log.
         metrics: What `datacollector` records at each step.
         **kwargs: The rule's parameters, or changes to them. `mesa.batch_run` can sweep these.
     """
@@ -46,7 +48,7 @@ class OpinionModel(Population):
         rng: Any = None,
         replicate: int = 0,
         n_steps: int | None = None,
-        follow_rate: float = 0.0,
+        follow_rate: float | None = None,
         metrics: Sequence[str] = CORE,
         **kwargs: float,  # SolaraViz accepts no other name
     ) -> None:
@@ -67,7 +69,7 @@ class OpinionModel(Population):
             seed,
             first=replicate,
             interventions=interventions,
-            follow_rate=follow_rate,
+            follow_rate=default_rate(self.dataset) if follow_rate is None else follow_rate,
         )
         super().__init__(world)
         world.populations[0] = self

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.progress import progress
 from swaysim.calibration.analyses import REPLICATES
 from swaysim.calibration.analyses.dmodd import kernels, landscape, markov, potential, volatility
@@ -26,7 +27,6 @@ from swaysim.calibration.checks.run import run_checks
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import Fit, fit_rules
 from swaysim.calibration.fits.moves import check_width
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.threads import threads_for
 
 Tables = dict[str, pd.DataFrame]

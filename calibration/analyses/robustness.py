@@ -9,14 +9,13 @@ from typing import Any
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.errors import SwaysimError, Unsupported
 from swaysim.abm.limits import check_limit
 from swaysim.abm.progress import progress
 from swaysim.calibration.analyses.dmodd.fixed_points import fixed_points
 from swaysim.calibration.analyses.findings import SOLID_FLIPS, data_notices
 from swaysim.calibration.analyses.ising.losses import model_comparison, ranking
 from swaysim.calibration.fits.fit import fit_rules
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import transitions
 from swaysim.calibration.fits.uncertainty import Z
 from swaysim.calibration.importing.log import import_log, split_options

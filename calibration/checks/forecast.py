@@ -11,14 +11,13 @@ import pandas as pd
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.engine.words import ALL, MAX_LANES, to_mask
 from swaysim.abm.engine.world import World
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.errors import SwaysimError, Unsupported
 from swaysim.abm.limits import check_limit
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.checks.lags import disagreements, free_spins
 from swaysim.calibration.checks.past import History
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import fit_rules
-from swaysim.calibration.fits.results import Unsupported
 
 HORIZONS = (1, 4, 12)
 NOBODY, MAJORITY = "nobody changes", "majority"

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.network import Network
 from swaysim.abm.data.timeline import Timeline
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.threads import thread_map
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.importing.threshold import one_way, tie_graph
 from swaysim.calibration.opinions.propagation import propagate
 

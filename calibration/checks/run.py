@@ -5,17 +5,16 @@ from collections.abc import Mapping
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.data.following import follow_rate, following_curve
+from swaysim.abm.errors import SwaysimError, Unsupported
 from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.calibration.checks.correction import correct
-from swaysim.calibration.checks.following import follow_rate, following_curve
 from swaysim.calibration.checks.lags import lag_curve
 from swaysim.calibration.checks.results import Checks, Correction
 from swaysim.calibration.checks.scores import score_forecasts
 from swaysim.calibration.checks.tie_split import tie_split
 from swaysim.calibration.checks.verdict import judge, ready_made
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import fitted_transitions
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.progress import progress
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.checks.forecast import (
@@ -23,7 +24,6 @@ from swaysim.calibration.checks.forecast import (
 from swaysim.calibration.checks.past import MEMORY, History
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.logistic import flip_chance
-from swaysim.calibration.fits.results import Unsupported
 
 ORIGINS, FEW_ORIGINS = 4, 2
 LARGE = 15_000  # opinions a step from which the default is few origins

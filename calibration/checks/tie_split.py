@@ -8,6 +8,7 @@ import pandas as pd
 
 from swaysim.abm.compiling import compiled
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.calibration.checks.halves import MAX_SPLITS, read_halves
 from swaysim.calibration.checks.lags import (
     MAX_SHARE,
@@ -20,7 +21,6 @@ from swaysim.calibration.checks.lags import (
     slope_weights,
 )
 from swaysim.calibration.fits.arguments import check_whole
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.uncertainty import Z
 
 SPLIT_ROWS = 1_000_000  # rows of counts that the default splits read in all

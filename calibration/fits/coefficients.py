@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.rules.heat_bath import Feature, design
 from swaysim.calibration.fits.logistic import Solution, fit_logistic
-from swaysim.calibration.fits.results import FEW_FLIPS, Unsupported
+from swaysim.calibration.fits.results import FEW_FLIPS
 from swaysim.calibration.fits.transitions import Transitions
 
 # These three are in units of H, for a term scaled to a typical size of 1.

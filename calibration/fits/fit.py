@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.errors import SwaysimError, Unsupported
 from swaysim.abm.rules.base import RULES, Rule
 from swaysim.abm.rules.langevin import Resampling
 from swaysim.calibration.checks.results import Checks
-from swaysim.calibration.fits.results import HeatBathFit, Moments, Unsupported
+from swaysim.calibration.fits.results import HeatBathFit, Moments
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,14 +6,13 @@ from operator import call
 from typing import Any
 
 from swaysim.abm.data.dataset import Dataset
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.errors import SwaysimError, Unsupported
 from swaysim.abm.registry import load_installed_plugins
 from swaysim.abm.rules.base import RULES, RuleKind
 from swaysim.abm.rules.heat_bath import HeatBathKind
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits import langevin
 from swaysim.calibration.fits.heat_bath import fit_heat_bath
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.threads import threads_for
 from swaysim.calibration.fits.transitions import fitted_transitions
 

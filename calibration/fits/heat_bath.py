@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.rules.heat_bath import HeatBathKind
 from swaysim.calibration.fits.coefficients import (
     MAX_ERROR,
@@ -16,7 +17,6 @@ from swaysim.calibration.fits.results import (
     FEW_FLIPS,
     Estimates,
     HeatBathFit,
-    Unsupported,
     fingerprint,
 )
 from swaysim.calibration.fits.shapes import fit_shapes, shape_slopes

@@ -6,10 +6,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.rules.langevin import Resampling
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits.moves import move_bins, moves, nearest_usable, pool_thin_bins
-from swaysim.calibration.fits.results import Moments, Unsupported
+from swaysim.calibration.fits.results import Moments
 from swaysim.calibration.fits.uncertainty import clustered_mean
 
 CLUSTERS = 4096  # users are dealt into this many clusters, which bounds memory and biases nothing

@@ -8,8 +8,7 @@ import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.memo import once_per_dataset
-from swaysim.abm.errors import SwaysimError
-from swaysim.calibration.fits.results import Unsupported
+from swaysim.abm.errors import SwaysimError, Unsupported
 
 MIN_COUNT = 30  # a bin with fewer transitions is not used by itself
 MAX_BINS = 1000

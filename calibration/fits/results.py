@@ -13,10 +13,6 @@ from swaysim.abm.rules.langevin import Langevin
 FEW_FLIPS = 10  # a step with fewer is shrunk toward the pooled fit
 
 
-class Unsupported(SwaysimError):
-    """The data cannot support a fit or an analysis. `calibrate` leaves it out, and says why."""
-
-
 class _ReadOnly:
     """Rules share a fit's arrays, so nobody may write to them."""
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.memo import once_per_dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.fits.counting import add_rows, distinct_rows
-from swaysim.calibration.fits.results import Unsupported
 
 NO_TIES = "No user with a transition has a tie to someone with an opinion."
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.dmodd.potential import effective_potential
 from swaysim.calibration.fits.fit import Fit, fit_rules
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.scenarios.interventions.centrality import score
 from swaysim.scenarios.live.layout import layout, sampled_steps
 from swaysim.scenarios.live.snapshot import Snapshot

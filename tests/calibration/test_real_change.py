@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaysim import SwaysimError, fit_rules, import_log, make_rule, run, synth
+from swaysim import OpinionModel, SwaysimError, fit_rules, import_log, make_rule, run, synth
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.engine.noise import Noise
 from swaysim.abm.engine.world import World
@@ -283,3 +283,13 @@ def test_a_scenario_checks_a_bare_fit(frozen):
     assert bare.trajectories.equals(run(table).trajectories)
     assert bare.plan.corrected and not plain.plan.corrected
     assert frozen.checks.real_change.sentence in plain.notices
+
+
+def test_a_mesa_model_lets_ties_follow_as_a_scenario_does(changing):
+    result = run({"dataset": changing.dataset, "rule": changing.corrected, "replicates": 1})
+    last = []
+    for rate in (None, 0):
+        model = OpinionModel(changing.dataset, changing.corrected, rng=0, follow_rate=rate)
+        model.run_model()
+        last.append(model.magnetization)
+    assert last[0] == result.trajectories["magnetization"].iloc[-1] != last[1]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swaysim.calibration.checks.following import gap
+from swaysim.abm.data.following import gap
 from swaysim.calibration.checks.lags import slope_lags
 from swaysim.viz.calibration.results import Parts, Results
 from swaysim.viz.report.marks import as_percent, band, zero_line

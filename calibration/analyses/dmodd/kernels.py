@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.abm.rules.langevin import Langevin
 from swaysim.calibration.analyses.dmodd.potential import fitted_moments
@@ -14,7 +15,6 @@ from swaysim.calibration.analyses.frames import stacked
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.moves import move_bins, moves, nearest_usable, pool_thin_bins, thinned
-from swaysim.calibration.fits.results import Unsupported
 
 MAX_STATES = 200
 VARIANTS = ("dmodd", "dmodd_eq4")

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.frames import CAMPS, by_step
 from swaysim.calibration.fits.moves import thinned
-from swaysim.calibration.fits.results import Unsupported
 
 CELLS = 80  # along each axis
 BANDWIDTH = 2.0  # of the Gaussian kernel, in cells

@@ -8,12 +8,12 @@ import pandas as pd
 
 from swaysim.abm.compiling import compiled
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.dmodd.kernels import States, stochastic
 from swaysim.calibration.fits.arguments import check_whole
 from swaysim.calibration.fits.langevin import DRAWS, BinnedMoves, fit_resampling
 from swaysim.calibration.fits.moves import MAX_BINS
-from swaysim.calibration.fits.results import Unsupported
 
 MAX_LAG = 12
 MIN_PATHS = 100

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.moves import move_bins
-from swaysim.calibration.fits.results import Moments, Unsupported
+from swaysim.calibration.fits.results import Moments
 from swaysim.calibration.fits.uncertainty import Z
 
 POINTS = 241

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.frames import CAMPS, stacked
 from swaysim.calibration.fits.moves import moves
-from swaysim.calibration.fits.results import Unsupported
 
 MIN_STEPS = 5
 BINS = 40

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.frames import stacked
 from swaysim.calibration.analyses.intervals import MIN_POINTS, correlation
@@ -16,7 +17,6 @@ from swaysim.calibration.analyses.ising.observables import (
 )
 from swaysim.calibration.analyses.ising.rules import fields, heat_bath_rules
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import fitted_transitions, transitions
 
 # The paper reads persistence off the intercepts of the two rules that have no term for it.

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.ising.rules import heat_bath_rules
 from swaysim.calibration.fits.coefficients import Terms, fit_pooled, fit_steps
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.logistic import log_loss
-from swaysim.calibration.fits.results import HeatBathFit, Unsupported
+from swaysim.calibration.fits.results import HeatBathFit
 from swaysim.calibration.fits.shapes import fit_shapes
 from swaysim.calibration.fits.threads import threads_for
 from swaysim.calibration.fits.transitions import Transitions, fitted_transitions

@@ -5,13 +5,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.metrics import mean_spin
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.analyses.frames import by_step
 from swaysim.calibration.analyses.intervals import wilson
 from swaysim.calibration.analyses.ising.topology import Topology
 from swaysim.calibration.fits.arguments import check_whole
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import transitions
 
 OBSERVABLES = ("mean_degree", "degree_variance", "betweenness", "clustering")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.rules.heat_bath import HeatBath, design
 from swaysim.calibration.fits.fit import Fit
-from swaysim.calibration.fits.results import Unsupported
 from swaysim.calibration.fits.transitions import Transitions
 
 

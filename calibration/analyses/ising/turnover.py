@@ -8,12 +8,11 @@ import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.timeline import Timeline, When
-from swaysim.abm.errors import SwaysimError
+from swaysim.abm.errors import SwaysimError, Unsupported
 from swaysim.abm.metrics import ratio
 from swaysim.calibration.analyses.frames import CAMPS
 from swaysim.calibration.analyses.intervals import clustered_rate
 from swaysim.calibration.analyses.ising.observables import undirected
-from swaysim.calibration.fits.results import Unsupported
 
 Periods = Sequence[tuple[When, When]]
 

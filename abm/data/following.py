@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
+from swaysim.abm.data.memo import once_per_dataset
+from swaysim.abm.errors import Unsupported
 from swaysim.abm.threads import thread_map
-from swaysim.calibration.fits.results import Unsupported
 
 HELD = 6  # steps for which a convert keeps the new side; half as many on the old side before
 MIN_CONVERTS = 20
@@ -56,3 +57,18 @@ def follow_rate(curve: pd.DataFrame) -> float:
     if gap(curve) <= 0:  # the ties had moved by the time of the flip
         return 1.0
     return float(np.clip(1 - gap(curve, slice(1, None)) / gap(curve), 0, 1))
+
+
+@once_per_dataset
+def measured_rate(dataset: Dataset) -> float | str:
+    """A dataset's `follow_rate`, or the reason why it cannot give one."""
+    try:
+        return follow_rate(following_curve(dataset))
+    except Unsupported as reason:
+        return str(reason)
+
+
+def default_rate(dataset: Dataset) -> float:
+    """Ties follow on data from a log that shows how fast they do, and else stay as recorded."""
+    rate = 0.0 if dataset.retweets is None else measured_rate(dataset)
+    return 0.0 if isinstance(rate, str) else rate
