@@ -36,6 +36,7 @@ class Inputs:
     Attributes:
         spec: What to sweep.
         baseline_axes: The positions of the axes that change the baseline.
+        changed_arms: For each key that leaves the baseline alone, the arms that it changes.
         files: What each path holds.
         code: The rules, metrics and interventions that it names and swaysim does not bring, by
             their noun and name.
@@ -46,6 +47,7 @@ class Inputs:
 
     spec: Spec
     baseline_axes: tuple[int, ...]
+    changed_arms: dict[str, list[str]]
     files: dict[File, Any]
     code: dict[tuple[str, str], Any]
     own_modules: set[str]
@@ -67,16 +69,21 @@ class Inputs:
 
 def open_inputs(spec: Spec) -> Inputs:
     """Check every swept value, then open each file that a cell needs."""
-    leaves, baseline_axes, swept_files = list[tuple[str, Any]](), [], {}
+    leaves, baseline_axes, changed_arms, swept_files = list[tuple[str, Any]](), [], {}, {}
     for position, axis in enumerate(spec.axes):
-        baselines = []
+        baselines, arms = [], []
         for name, scenario in spec.trials(axis).items():
             leaves += _leaves(as_table(scenario))
             if paths := _paths(_leaves(spec.value(axis, name), axis.key.rpartition(".")[2])):
                 swept_files[f"what {axis.key} = {name!r} refers to"] = paths
             baselines.append(baseline_of(scenario))
+            arms.append(as_table(scenario.treatments))
         if any(baseline != baselines[0] for baseline in baselines):
             baseline_axes.append(position)
+        else:
+            changed_arms[axis.key] = [
+                arm for arm, own in arms[0].items() if any(each.get(arm) != own for each in arms)
+            ]
     needed = dict.fromkeys(chain(_paths(leaves), *swept_files.values()))
     files, code, hasher = {file: _open(*file) for file in needed}, _own_code(leaves), Hasher()
     hashes = {
@@ -85,7 +92,9 @@ def open_inputs(spec: Spec) -> Inputs:
     }
     hashes |= {f"the installed module '{name}'": known for name, known in hasher.libraries.items()}
     hashes |= {what: digest(plain([files[f] for f in own])) for what, own in swept_files.items()}
-    return Inputs(spec, tuple(baseline_axes), files, code, hasher.own, hasher.imports, hashes)
+    return Inputs(
+        spec, tuple(baseline_axes), changed_arms, files, code, hasher.own, hasher.imports, hashes
+    )
 
 
 def _leaves(value: Any, key: str = "") -> list[tuple[str, Any]]:

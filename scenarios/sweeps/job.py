@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -17,7 +18,7 @@ from swaysim.scenarios.scenario import BASELINE
 from swaysim.scenarios.sweeps.design import search
 from swaysim.scenarios.sweeps.design.cells import size
 from swaysim.scenarios.sweeps.design.labels import cell_name
-from swaysim.scenarios.sweeps.design.spec import Cell, Spec
+from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.result import Sweep
 from swaysim.scenarios.sweeps.running import tasks
@@ -54,7 +55,7 @@ def _first_plan(inputs: Inputs, design: list[Cell]) -> tuple[Plan, str]:
         plan = None
         try:
             plan = make_plan(inputs.scenario(design[at]))
-            found = plan, _analysed_arm(inputs.spec, plan)
+            found = plan, _analysed_arm(inputs, plan)
         except SwaysimError as error:
             errors.append(error)
         if (found and found[0].arms) or (plan and not cells_differ):
@@ -64,11 +65,12 @@ def _first_plan(inputs: Inputs, design: list[Cell]) -> tuple[Plan, str]:
     return found
 
 
-def _analysed_arm(spec: Spec, plan: Plan) -> str:
-    """The arm that the options name, once they have been checked against a plan."""
-    options, metrics = spec.options, plan.scenario.all_metrics
+def _analysed_arm(inputs: Inputs, plan: Plan) -> str:
+    """The arm that the options name, or else the first of those that the most keys change."""
+    options, metrics = inputs.spec.options, plan.scenario.all_metrics
+    changed = list(chain(*inputs.changed_arms.values()))
     try:
-        arm = plan.arm(options.arm)
+        arm = plan.arm(options.arm or max(plan.arms, key=changed.count, default=None))
     except SwaysimError as error:
         raise SwaysimError(f"In [sweep], arm: {error}") from None
     known = [*metrics, *(f"{name}[{group.name}]" for group in plan.groups for name in metrics)]
@@ -179,5 +181,7 @@ class Job:
         )
         arms = [self.arm, *self.plan.arms]
         cells = cell_table(spec, list(self._numbers), self.cells, summaries, arms, self.errors)
-        notices = sweep_notices(spec, self.plan, self.cells, self.parts, self.errors)
+        notices = sweep_notices(
+            self.inputs, self.plan, self.arm, self.cells, self.parts, self.errors
+        )
         return Sweep(self.folder, cells, sensitivity, doses, notices, analysis.findings), analysis

@@ -33,7 +33,7 @@ class Options(Value):
     metric: str = "magnetization"
     """The metric whose last value is analysed."""
     arm: str | None = None
-    """The arm that is analysed. By default, the first with interventions."""
+    """The arm that is analysed. By default, the first of those that the most keys change."""
     level: Number = 0.0
     """The arm has tipped once its last value is across this level."""
     effect: Number | None = None

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from swaysim.scenarios.plan import Plan
+from swaysim.scenarios.plan import Plan, control_of
 from swaysim.scenarios.scenario import TREATED
 from swaysim.scenarios.sweeps.design.labels import setting
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
+from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.running.tasks import gaps
 from swaysim.scenarios.sweeps.storage.parts import Parts
 from swaysim.scenarios.sweeps.storage.records import Miss
@@ -18,13 +19,24 @@ MOST_NOTICES = 12
 
 
 def sweep_notices(
-    spec: Spec, plan: Plan, cells: Mapping[Cell, int], parts: Parts, errors: Mapping[int, str]
+    inputs: Inputs,
+    plan: Plan,
+    arm: str,
+    cells: Mapping[Cell, int],
+    parts: Parts,
+    errors: Mapping[int, str],
 ) -> list[str]:
     """Those that `run` would give, then the cells that reached nobody, failed or ran again."""
     found = list(dict.fromkeys([*notices(plan), *sorted(parts.notices)]))  # tasks end in any order
     if (more := len(found) - MOST_NOTICES) > 0:
         found[MOST_NOTICES:] = [f"`run` on a single cell gives its own notices: {more:,} more."]
-    found += _zero_reach(spec, cells, parts.misses)
+    found += [
+        f"{key} does not change the arm “{arm}”, which is analysed. To see its effect, set "
+        f'arm = "{changed[0]}" in [sweep].'
+        for key, changed in inputs.changed_arms.items()
+        if changed and arm not in (*changed, *map(control_of, changed))
+    ]
+    found += _zero_reach(inputs.spec, cells, parts.misses)
     if errors:
         failed = share_of_cells(len(errors), len(cells))
         found.append(

@@ -61,8 +61,8 @@ def equals_run():
             theirs = alone.trajectories
             pd.testing.assert_frame_equal(ours[theirs.columns], theirs, check_exact=True)
             last = alone.summary.query("metric == 'magnetization' and against == 'baseline'")
-            for number, row in enumerate(last.to_dict("records")):
-                ending = f"_{row['arm']}" if number else ""
+            for row in last.to_dict("records"):
+                ending = f"_{row['arm']}" if f"effect_{row['arm']}" in cell else ""
                 for name in ("effect", "low", "high", "mc_error"):
                     np.testing.assert_array_equal(cell[name + ending], row[name])
                 final = alone.band(row["arm"], "magnetization")["effect"][-1]

@@ -326,3 +326,14 @@ def test_zero_reach_holds_for_the_replicates_in_use(make, quick):
     level = {"shock.when.above": float(peaks[0])}
     assert "zero reach" not in repr(quick(scenario, changes=level))
     assert "never fired" in repr(quick(scenario, changes=level | {"replicates": 1}))
+
+
+def test_the_analysed_arm_is_one_that_the_swept_keys_change(make, quick):
+    arms = [{"name": "ban", "extends": "treated", "interventions": [HUBS]}]
+    scenario = make({"hub_removal.count": [0, 30], "bots.share": [0.1, 0.2]}, arms=arms)
+    result = quick(scenario)
+    assert "in the arm “ban” runs from" in result.findings[0]
+    assert result.cells["effect"].nunique() == 2 * result.cells["effect_treated"].nunique() == 4
+    assert "does not change" not in " ".join(result.notices)
+    chosen = quick(scenario, changes={"sweep.arm": "treated"})
+    assert chosen.notices[-1].startswith("hub_removal.count does not change the arm “treated”")
