@@ -1,5 +1,6 @@
 """The `[sweep]` table, checked. This loads no engine."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -77,6 +78,11 @@ class Spec:
     def named(self, cell: Cell) -> dict[str, Label]:
         """A cell's labels by key."""
         return dict(zip(self.keys, cell, strict=True))
+
+    def source(self, cell: Cell) -> dict[str, Label]:
+        """Those of a cell's labels that choose its dataset or its fit."""
+        choosing = re.compile(r"dataset(\..*)?|rule(\.fit|\.model)?")
+        return {key: name for key, name in self.named(cell).items() if choosing.fullmatch(key)}
 
     def replicates(self, cell: Cell) -> int:
         """How many replicates a cell has."""

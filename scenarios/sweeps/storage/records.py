@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+SOURCE = "\0"  # in a notice, it follows the name of the swept dataset or fit that gave it
 _LZ4 = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 _ONE_THREAD = pa.ipc.IpcReadOptions(use_threads=False)
 
@@ -25,8 +26,8 @@ class Record(NamedTuple):
     """Results of some pieces.
 
     Attributes:
-        facts: `pieces` (each a cell's number, a first replicate and a count), `notices`,
-            `misses` (see `Miss`) and `about_people`.
+        facts: `pieces` (each a cell's number, a first replicate and a count), `notices` (see
+            `SOURCE`), `misses` (see `Miss`) and `about_people`.
         finals: A row for each cell, arm and replicate, with the last value of each metric, and
             its paired difference from the baseline as `effect METRIC`.
         trajectories: As `run` gives them, with `cell`.

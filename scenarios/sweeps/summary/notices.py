@@ -6,16 +6,16 @@ from typing import Any
 
 from swaysim.scenarios.plan import Plan, control_of
 from swaysim.scenarios.scenario import TREATED
-from swaysim.scenarios.sweeps.design.labels import setting
+from swaysim.scenarios.sweeps.design.labels import cell_name, setting
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.running.tasks import gaps
 from swaysim.scenarios.sweeps.storage.parts import Parts
-from swaysim.scenarios.sweeps.storage.records import Miss
+from swaysim.scenarios.sweeps.storage.records import SOURCE, Miss
 from swaysim.scenarios.sweeps.summary.findings import share_of_cells
 from swaysim.scenarios.wording import notices
 
-MOST_NOTICES = 12
+MOST_NOTICES, MOST_NAMES = 12, 4
 
 
 def sweep_notices(
@@ -27,7 +27,9 @@ def sweep_notices(
     errors: Mapping[int, str],
 ) -> list[str]:
     """Those that `run` would give, then the cells that reached nobody, failed or ran again."""
-    found = list(dict.fromkeys([*notices(plan), *sorted(parts.notices)]))  # tasks end in any order
+    found = _of_runs(
+        inputs.spec, plan, [cell for cell in cells if cells[cell] in parts.done], parts
+    )
     if (more := len(found) - MOST_NOTICES) > 0:
         found[MOST_NOTICES:] = [f"`run` on a single cell gives its own notices: {more:,} more."]
     found += [
@@ -45,6 +47,24 @@ def sweep_notices(
         )
     if parts.damaged:
         found.append(f"Cells were run again, since {', '.join(parts.damaged)} was lost or damaged.")
+    return found
+
+
+def _of_runs(spec: Spec, plan: Plan, cells: Iterable[Cell], parts: Parts) -> list[str]:
+    """Each notice once. It names the swept datasets or fits that gave it, unless all did."""
+    sources = {cell_name(source): setting(source) for source in map(spec.source, cells)}
+    givers: dict[str, set[str]] = {text: set() for text in notices(plan)}  # in `run`'s order
+    for marked in sorted(parts.notices):  # tasks end in any order
+        source, _, text = marked.rpartition(SOURCE)
+        givers.setdefault(text, set()).update([source] if source else sources)
+    found = []
+    for text, own in givers.items():
+        names = [name for source, name in sources.items() if source in own]
+        if len(names) == len(sources):
+            found.append(text)
+        elif names:
+            more = [f"{len(names) - MOST_NAMES:,} more"] * (len(names) > MOST_NAMES)
+            found.append(f"With {' or '.join(names[:MOST_NAMES] + more)}: {text}")
     return found
 
 

@@ -1,6 +1,7 @@
 """A cell equals `run`, however the work is shared and wherever it is done."""
 
 import os
+import re
 import threading
 import time
 from collections import Counter
@@ -337,3 +338,13 @@ def test_the_analysed_arm_is_one_that_the_swept_keys_change(make, quick):
     assert "does not change" not in " ".join(result.notices)
     chosen = quick(scenario, changes={"sweep.arm": "treated"})
     assert chosen.notices[-1].startswith("hub_removal.count does not change the arm “treated”")
+
+
+def test_a_notice_names_the_swept_dataset_that_it_is_about(make, quick):
+    dataset = {"preset": "climate", "users": 300, "steps": 10}
+    scenario = make({"dataset.preset": ["climate", "frozen"]}, dataset=dataset, rule="M1")
+    *shared, frozen = quick(scenario).notices
+    assert "The data is synthetic. Nothing here describes real people." in shared
+    assert frozen.startswith("With dataset.preset = frozen: Nobody with a tie changes sides")
+    dropped = quick(scenario, changes={"sweep": {"dataset.preset": ["climate"]}})
+    assert not re.search("With|Nobody", " ".join(dropped.notices))
