@@ -1,6 +1,7 @@
 """The panels of a sweep's report."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,8 +22,10 @@ from swaysim.viz.report.marks import band, log_x, zero_line
 from swaysim.viz.style import GREY, INK, NEGATIVE, POSITIVE, SERIES, literal
 
 MOST_CURVES = MOST_TICKS = 6
-MOST_NAMES, LETTERS_ACROSS, LETTERS_BESIDE = 8, 36, 8  # what an axis has room for
+MOST_NAMES, LETTERS_BESIDE = 8, 19  # what an axis has room for
+DIGITS_ACROSS, LETTERS_ACROSS, MARGIN_DIGITS = 38, 42, 5  # what a panel has room for
 MOST_POINTS = 2000  # more are drawn as pixels, which keeps the page small
+_DATE = re.compile(r"\d{4}-\d\d")
 _FAILED = "#BBBBBB"
 _CONTOUR: dict[str, Any] = {"colors": INK, "linewidths": 1.3, "linestyles": "-"}
 _SIDES = LinearSegmentedColormap.from_list("sides", [NEGATIVE, "#F7F7F7", POSITIVE])
@@ -44,13 +47,16 @@ def _places(axis: Axis, rows: pd.DataFrame) -> np.ndarray:
     return ordinal(axis.labels, rows[axis.key].tolist())
 
 
-def _name_ticks(ruler: Ruler, labels: Sequence[Any]) -> None:
-    """Label the places 0, 1, 2 and so on, or every few of them if they would not fit."""
-    across, most = isinstance(ruler, XAxis), MOST_NAMES
-    if across and numeric(labels):
-        most = LETTERS_ACROSS // (1 + max(map(len, map(shown, labels))))
-    places = range(0, len(labels), math.ceil(len(labels) / most))
-    room = LETTERS_ACROSS // len(places) if across else LETTERS_BESIDE
+def _name_ticks(ruler: Ruler, labels: Sequence[Any], width: float) -> None:
+    """Label the places 0, 1, 2 and so on, or every few of them. `width` is a share of the panel."""
+    stride, room = math.ceil(len(labels) / MOST_NAMES), LETTERS_BESIDE
+    if isinstance(ruler, XAxis):
+        if numeric(labels) or all(_DATE.match(str(name)) for name in labels):  # never cut short
+            room = max(map(len, map(shown, labels)))
+            stride = math.ceil(len(labels) * (room + 0.5) / (DIGITS_ACROSS * width))
+        else:
+            room = max(int(LETTERS_ACROSS * width * stride / len(labels)), 4)
+    places = range(0, len(labels), stride)
     ruler.set_ticks(places, [_tick_text(labels[at], room) for at in places])
 
 
@@ -63,11 +69,11 @@ def _round_numbers(axis: Axis) -> MaxNLocator:
     return MaxNLocator(MOST_TICKS, steps=[1, 2, 5, 10], integer=whole)
 
 
-def _label_axis(axes: Axes, axis: Axis, which: str = "x") -> None:
+def _label_axis(axes: Axes, axis: Axis, which: str = "x", width: float = 1) -> None:
     ruler = axes.xaxis if which == "x" else axes.yaxis
     ruler.set_label_text(literal(axis.key))
     if not numeric(axis.labels):
-        _name_ticks(ruler, axis.labels)
+        _name_ticks(ruler, axis.labels, width)
     elif not getattr(axis, "log", False):
         ruler.set_major_locator(_round_numbers(axis))
     elif which == "x":
@@ -163,11 +169,17 @@ def heat_map(
     """The outcome over two keys, as tiles for a grid and dots for a sample, and where it tips."""
     axes.set_axis_off()
     axes.set_title(literal(title))
-    axes, bar = axes.inset_axes((0, 0, 0.77, 1)), axes.inset_axes((0.8, 0, 0.04, 1))
+    grid, beside = analysis.spec.options.design == "grid", pair[1].labels
+    named = [] if numeric(beside) and not grid else beside
+    longest = max([MARGIN_DIGITS, *(len(shown(name, LETTERS_BESIDE)) for name in named)])
+    width = 0.77 - (longest - MARGIN_DIGITS) / DIGITS_ACROSS
+    axes, bar = axes.inset_axes((0.77 - width, 0, width, 1)), axes.inset_axes((0.8, 0, 0.04, 1))
     level = analysis.spec.options.level
     crosses = has_contour(analysis, pair) and rows["value"].min() < level < rows["value"].max()
-    draw = _tiles if analysis.spec.options.design == "grid" else _dots
+    draw, label = (_tiles, _label_tiles) if grid else (_dots, _label_axis)
     drawn = draw(axes, pair, rows, column, level if crosses else None)
+    for axis, which in zip(pair, "xy", strict=True):
+        label(axes, axis, which, width)
     drawn.set(**_colours(analysis, column))
     axes.figure.colorbar(drawn, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)
 
@@ -184,13 +196,12 @@ def _tiles(
     axes.set_facecolor(_FAILED)
     if level is not None:
         axes.contour(tiles[1], levels=[level], **_CONTOUR)
-    _label_tiles(axes.xaxis, pair[0])
-    _label_tiles(axes.yaxis, pair[1])
     return drawn
 
 
-def _label_tiles(ruler: Ruler, axis: Axis) -> None:
+def _label_tiles(axes: Axes, axis: Axis, which: str, width: float) -> None:
     """Round numbers along many evenly spaced values, and else the values themselves."""
+    ruler = axes.xaxis if which == "x" else axes.yaxis
     ruler.set_label_text(literal(axis.key))
     labels: list[Any] = sorted(axis.labels) if numeric(axis.labels) else axis.labels
     if numeric(labels) and len(labels) > MOST_TICKS:
@@ -204,7 +215,7 @@ def _label_tiles(ruler: Ruler, axis: Axis) -> None:
             places = (scale(ticks) - scale(labels[0])) / gaps[0]
             ruler.set_ticks(places, [*map(_tick_text, ticks)])
             return
-    _name_ticks(ruler, labels)
+    _name_ticks(ruler, labels, width)
 
 
 def _dots(
@@ -214,14 +225,12 @@ def _dots(
     size = np.clip(6000 / len(rows), 2, 25)
     rim = {"linewidths": size / 100, "edgecolors": GREY}
     drawn = axes.scatter(x, y, size, rows[column], rasterized=True, **rim)
+    axes.use_sticky_edges = False  # or the contour would cut the outer dots in half
     # Triangles are made on ranks, so that neither key's scale distorts them.
     ranks = pd.DataFrame({"x": x, "y": y}).rank().to_numpy()
     if level is not None and np.linalg.matrix_rank(ranks - ranks[0]) == 2:
         mesh = Triangulation(x, y, Triangulation(*ranks.T).triangles)
         axes.tricontour(mesh, rows["value"], levels=[level], **_CONTOUR)
-    axes.use_sticky_edges = False  # or the contour would cut the outer dots in half
-    _label_axis(axes, pair[0])
-    _label_axis(axes, pair[1], "y")
     return drawn
 
 

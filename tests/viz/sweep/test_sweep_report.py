@@ -42,6 +42,18 @@ def test_uneven_values_get_equal_tiles_under_their_own_labels(tmp_path):
     assert texts[1:10] == ["0", "0.01", "0.02", "0.9", "bots.share", "1", "2", "40", "rule.beta"]
 
 
+def test_dates_are_never_cut_short(tmp_path):
+    dates = [f"2019-01-{day}" for day in ("01", "08", "15", "22", "29")]
+    dataset = {"preset": "climate", "users": 200, "steps": 6}
+    report(tmp_path, {"bots.share": [0, 0.5], "bots.start": dates}, dataset=dataset)
+    beside, across = (
+        re.findall(r">(2[^<>]{4,})</text>", (tmp_path / f"out/figures/sweep-{n}.svg").read_text())
+        for n in ("map", "response-2")
+    )
+    assert beside == dates * 2
+    assert across == dates[::2] * 2
+
+
 def test_a_sample_has_bars_and_a_contour(tmp_path):
     page, figures = report(tmp_path, RANGES | {"design": "latin", "samples": 20})
     assert figures == {"map", "response-1", "sensitivity"}
