@@ -136,12 +136,12 @@ def _search(analysis: Analysis) -> Section:
     column = "value" if analysis.spec.options.effect is None else "effect"
     panel = partial(figures.doses, analysis, column, along, by, rows)
     reading = (
-        f"The doses that were tried. {_BANDS} The dashed line is the target, and it is solid where "
-        f"95% of the replicates reach it.{held}"
+        f"The doses that were tried. {_BANDS} The dashed line is the target, and it is solid "
+        f"over the doses at which the middle 95% of the replicates first reach it.{held}"
     )
     caption = (
-        "The dose at which the mean gets there, with its 95% confidence interval from mc low to mc "
-        "high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: out of range."
+        "The dose at which the mean gets there, with its 95% confidence interval between mc low and "
+        "mc high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: out of range."
     )
     table = _with_labels(analysis, analysis.doses)
     return Section("The dose", [Plot("sweep-dose", reading, [panel]), Table(caption, table)])

@@ -142,12 +142,14 @@ class Analysis:
         def at(name: str) -> str:
             return f"some dose past {stop}" if math.isnan(row[name]) else shown(row[name])
 
-        first = "smallest" if axis.start < axis.stop else "largest"
+        rising = axis.start < axis.stop
+        first = "smallest" if rising else "largest"
+        ends = ("mc_low", "mc_high") if rising else ("mc_high", "mc_low")
         sentence = f"{opening}the {first} {axis.key} that {goal} is {at('dose')}"
         if math.isnan(row["mc_low"]):
             return f"{sentence}. This is a single replicate, so it may be chance."
         return (
-            f"{sentence} (95% confidence interval {at('mc_low')} to {at('mc_high')}). 2.5% of the "
+            f"{sentence} (95% confidence interval {' to '.join(map(at, ends))}). 2.5% of the "
             f"replicates get there by {at('low')}, and 97.5% by {at('high')}."
         )
 

@@ -156,6 +156,15 @@ def test_a_search_finds_a_known_dose_and_its_intervals(quick, pair):
     assert "the smallest rule.dose that takes" in result.findings[0]
 
 
+def test_a_descending_search_gives_its_interval_in_rising_order(quick, pair):
+    swaysim.numpy_rule(to_dose)
+    sweep = {"design": "search", "metric": "mean_x", "level": 1.0, "rule.noise": [0.5]}
+    sweep |= {"rule.dose": {"from": 3, "to": 0}}
+    result = quick(pair | {"rule": "to_dose", "replicates": 8, "sweep": sweep})
+    smaller, larger = sorted(result.doses.loc[0, ["mc_low", "mc_high"]])
+    assert f"interval {smaller:.4g} to {larger:.4g})" in result.findings[0]
+
+
 def test_how_many_bots_tip_the_majority(make, quick):
     dataset = {"graph": "barabasi_albert", "n": 200, "m": 3, "positive": 0.8}
     sweep = {"design": "search", "bots.count": {"from": 0, "to": 600}}
