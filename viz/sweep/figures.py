@@ -245,6 +245,9 @@ def bars(table: pd.DataFrame, axes: Axes) -> None:
             axes.barh(places + shift, table[column], 0.38, xerr=errors, color=colour, label=name)
         axes.legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2)
         axes.set_xlabel("Share of the outcome's variance")
+    elif "rank_correlation" not in table:
+        axes.barh(places, table["first_order"], 0.6, color=SERIES[5])
+        axes.set(xlim=(0, 1), xlabel="Share of the outcome's variance")
     else:
         values = table["rank_correlation"]
         errors = np.abs([values - table["low"], table["high"] - values])

@@ -119,7 +119,7 @@ def _sample(analysis: Analysis) -> list[Section]:
         what = "Each dot is a cell's mean." + " The other keys vary too." * (len(axes) > 2)
         table, reading = analysis.sensitivity, _map_reading(analysis, axes, what)
         if len(table):  # the two that matter most
-            weights = table["total" if "total" in table else "rank_correlation"].abs()
+            weights = table["total" if "total" in table else "first_order"]
             axes = [axes[at] for at in sorted(weights.nlargest(2).index)]
         draw = partial(partial, figures.heat_map, analysis)
         panels = [
@@ -140,8 +140,9 @@ def _search(analysis: Analysis) -> Section:
         f"over the doses at which the middle 95% of the replicates first reach it.{held}"
     )
     caption = (
-        "The dose at which the mean gets there, with its 95% confidence interval between mc low and "
-        "mc high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: out of range."
+        "The dose at which the mean gets there, with its 95% confidence interval between mc low "
+        "and mc high. 2.5% of the replicates get there by low, and 97.5% by high. A dash: out of "
+        "range."
     )
     table = _with_labels(analysis, analysis.doses)
     return Section("The dose", [Plot("sweep-dose", reading, [panel]), Table(caption, table)])
@@ -152,17 +153,20 @@ def _sensitivity(analysis: Analysis) -> list[Section]:
     if table.empty:
         return [Section("What matters most", left_out=analysis.left_out)] * bool(analysis.left_out)
     if "total" in table:
+        panels = [table]
         reading = (
             f"Sobol's indices of the mean {words}. First order is what a key explains alone, and "
             "total adds its interactions. They hold for these values only."
         )
     else:
+        panels = [table[["key", "first_order"]], table]
         reading = (
-            f"Each key's rank correlation with the mean {words}, once the others are allowed for. "
-            "It sees steady rises and falls, and misses a curve that turns back."
+            f"Above, about how much of the mean {words} each key explains alone. Below, its rank "
+            "correlation, once the others are allowed for. That misses a curve that turns back, "
+            "and ranks names in the order of their list."
         )
     reading += " Lines are 95% intervals." * (analysis.spec.options.design != "grid")
-    plot = Plot("sweep-sensitivity", reading, [partial(figures.bars, table)])
+    plot = Plot("sweep-sensitivity", reading, [partial(figures.bars, p) for p in panels], columns=1)
     return [Section("What matters most", [plot])]
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from swaysim.scenarios.plan import Plan
@@ -107,21 +108,21 @@ class Analysis:
         table = self.sensitivity
         if len(table) < 2:
             return []
-        if "total" in table:
-            row = table.loc[table["total"].idxmax()]
-            why = f"its total index is {row['total']:.2f}"
-            rivals = 0
-            if "total_ci" in table:
-                why += f" ± {row['total_ci']:.2f}"
-                rivals = (table["total"] + table["total_ci"] >= row["total"]).sum() - 1
-                rivals += self.spec.options.samples < FEWEST_SAMPLES
+        # Not by rank correlation, which misses a curve that turns back, and names in any order.
+        index = table["total" if "total" in table else "first_order"]
+        row, close = table.loc[index.idxmax()], "There are too few samples to tell"
+        if "total_ci" in table:
+            why = f"its total index is {row['total']:.2f} ± {row['total_ci']:.2f}"
+            enough = self.spec.options.samples >= FEWEST_SAMPLES
+            margin = np.hypot(table["total_ci"], row["total_ci"]) if enough else math.inf
+        elif "total" in table:
+            why, margin = f"its total index is {row['total']:.2f}", 0.005
+            close = "The largest total indices are too close to tell"
         else:
-            row = table.loc[table["rank_correlation"].abs().idxmax()]
-            why = f"its partial rank correlation is {number(row['rank_correlation'], True)}"
-            largest = table[["low", "high"]].abs().max(axis=1).drop(row.name)
-            rivals = (largest >= abs(row["rank_correlation"])).sum()
-        if rivals > 0:
-            return ["There are too few samples to tell which key matters most."]
+            why = f"alone it explains about {row['first_order']:.0%} of the variance"
+            margin = 2 / math.sqrt(len(self.outcomes))  # keys that matter alike differ by less
+        if (index + margin >= index.max()).sum() > 1:
+            return [f"{close} which key matters most."]
         return [f"Over these values, {row['key']} matters most: {why}."]
 
     def _dose(self, row: dict[Any, Any]) -> str:

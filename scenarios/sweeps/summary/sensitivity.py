@@ -1,5 +1,6 @@
 """Which keys an outcome depends on. Each design has the measure that suits it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,6 +52,21 @@ def partial_rank_correlations(inputs: np.ndarray, values: np.ndarray) -> dict[st
     return {"rank_correlation": found, "low": np.tanh(z - spread), "high": np.tanh(z + spread)}
 
 
+def explained_shares(inputs: np.ndarray, values: np.ndarray) -> list[float]:
+    """Each column's first-order index from any sample, whatever the shape of its curve.
+
+    It is the variance between about √n slices of the column, less what chance alone would give.
+    """
+    count, found = len(values), []
+    for column in map(pd.Series, inputs.T):
+        few = column.nunique() <= count / 4
+        slices = column if few else (column.rank(method="min") - 1) * math.isqrt(count) // count
+        groups = pd.Series(values).groupby(slices)
+        within = ((values - groups.transform("mean")) ** 2).sum() / (count - groups.ngroups)
+        found.append(max(1 - within / values.var(ddof=1), 0.0))
+    return found
+
+
 def sensitivity_table(
     spec: Spec, design: Sequence[Cell], outcomes: pd.DataFrame, column: str
 ) -> tuple[pd.DataFrame, str | None]:
@@ -71,6 +87,7 @@ def sensitivity_table(
         columns = zip(spec.axes, zip(*design, strict=True), strict=True)
         inputs = np.transpose([ordinal(axis.labels, labels) for axis, labels in columns])
         found: dict = partial_rank_correlations(inputs[known], values[known])
+        found["first_order"] = explained_shares(inputs[known], values[known])
     elif kind == "sobol":
         found = sobol_indices(values, len(keys))
     else:

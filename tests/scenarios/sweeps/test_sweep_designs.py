@@ -9,7 +9,11 @@ from scipy import optimize, stats
 import swaysim
 from swaysim.scenarios.sweeps.design.cells import first_cells, latin_hypercube
 from swaysim.scenarios.sweeps.design.spec import read_spec
-from swaysim.scenarios.sweeps.summary.sensitivity import grid_indices, partial_rank_correlations
+from swaysim.scenarios.sweeps.summary.sensitivity import (
+    explained_shares,
+    grid_indices,
+    partial_rank_correlations,
+)
 
 # Ishigami's function with a = 7 and b = 0.1: the variance due to x1, x2, and x1 with x3.
 PARTS = np.array([(1 + 0.1 * np.pi**4 / 5) ** 2 / 2, 49 / 8, 0.01 * np.pi**8 * 8 / 225])
@@ -213,4 +217,15 @@ def test_a_latin_hypercube_names_the_strongest_key_only_if_it_can_tell(quick, pa
         return quick(pair | {"rule": "to_ishigami", "sweep": sweep}, str(samples)).findings[-1]
 
     assert "too few samples" in finding(5)
-    assert "rule.x1 matters most" in finding(100)
+    # x2's curve turns back, so it has no rank correlation, but 90% of the variance.
+    assert "rule.x2 matters most" in finding(100)
+
+
+def test_a_samples_first_order_indices_of_ishigamis_function():
+    inputs = (2 * latin_hypercube(2048, 3, 0) - 1) * np.pi
+    np.testing.assert_allclose(explained_shares(inputs, ishigami(*inputs.T)), FIRST, atol=0.03)
+
+
+def test_a_grid_names_no_strongest_key_among_equals(make, quick):
+    result = quick(make({"bots.share": [0, 0.5], "bots.start": [3, 9]}))  # one cell has an effect
+    assert "too close to tell" in result.findings[-1]

@@ -55,7 +55,7 @@ def test_dates_are_never_cut_short(tmp_path):
 
 
 def test_a_sample_has_bars_and_a_contour(tmp_path):
-    page, figures = report(tmp_path, RANGES | {"design": "latin", "samples": 20})
+    page, figures = report(tmp_path, RANGES | {"design": "latin", "samples": 64})
     assert figures == {"map", "response-1", "sensitivity"}
     assert "bots.share matters most" in page
     assert "tipping contour" in page
