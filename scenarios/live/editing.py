@@ -60,9 +60,10 @@ def with_move(scenario: Scenario, arm: str, step: int, values: Mapping[str, Any]
     name = same.name if same else free_name(scenario, f"{SLIDERS}{step}")
     rule = {**(same.rule.values if same else {}), **values}
     new = checked({"kind": "rule_change", "name": name, "start": step, "rule": rule})
-    # A later entry overrides an earlier one, so the moves go last, in order of time.
-    moves = sorted([*(move for move in moves if move is not same), new], key=lambda m: m.start)
-    return with_own(scenario, arm, [*(e for e in own(scenario, arm) if not _is_move(e)), *moves])
+    # A later entry overrides an earlier one, so only later moves follow it. The rest stay in order.
+    later = [move for move in moves if move.start > step]
+    kept = [each for each in own(scenario, arm) if each is not same and each not in later]
+    return with_own(scenario, arm, [*kept, new, *later])
 
 
 def without_moves(scenario: Scenario, arms: Sequence[str]) -> Scenario:

@@ -158,6 +158,15 @@ def test_a_picked_rule_runs_in_every_arm(open_session, model):
     )
 
 
+def test_a_slider_move_leaves_earlier_steps_as_they_were(session):
+    session.tune(beta=0)
+    session.add("rule_change", start=2, rule={"beta": 5})
+    session.seek(6)
+    before = session.trajectories()
+    session.tune(h=1)
+    assert session.trajectories().equals(before)
+
+
 def test_a_picked_rule_keeps_the_fit_folder_if_that_holds_it(open_session, session, tmp_path):
     fit = tmp_path / "fit"
     swaysim.calibrate(session.scene.dataset, fit, models=["M1", "M4"], report=False, replicates=4)
