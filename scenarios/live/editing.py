@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from swaysim.abm.rules.base import RULES, Rule
+from swaysim.abm.rules.heat_bath import HeatBathKind
 from swaysim.scenarios.files import as_table, load_scenario
 from swaysim.scenarios.interventions.base import Intervention
 from swaysim.scenarios.interventions.opinions import RuleChange
@@ -73,15 +74,17 @@ def without_moves(scenario: Scenario, arms: Sequence[str]) -> Scenario:
     return scenario
 
 
-def with_rule(scenario: Scenario, plan: Plan, model: str) -> Scenario:
-    """A scenario in which every arm starts under another rule, from the same fit if it can."""
-    table = as_table(without_moves(scenario, list(scenario.treatments)))
-    old = table["rule"] if isinstance(table.get("rule"), dict) else {}
-    kept = ["pooled", "draws"]
-    if plan.fit and RULES[model].name in plan.fit.models:
-        kept.append("fit")
-    table["rule"] = {"model": model} | {key: old[key] for key in kept if key in old}
-    return load_scenario(table)
+def with_rule(scenario: Scenario, stated: Plan, model: str) -> Scenario:
+    """A scenario in which every arm starts under another rule, fitted as the stated one is."""
+    rule, kind = as_table(stated.scenario.rule), RULES[model]
+    if kind.name != stated.rule.name:
+        old, kept = rule if isinstance(rule, dict) else {}, ["pooled", "draws"]
+        if isinstance(kind, HeatBathKind):
+            kept.append("corrected")
+        if stated.fit and kind.name in stated.fit.models:
+            kept.append("fit")
+        rule = {"model": model} | {key: old[key] for key in kept if key in old}
+    return load_scenario(without_moves(scenario, list(scenario.treatments)), {"rule": rule})
 
 
 def rule_in_force(plan: Plan, arm: str, step: int) -> Rule:

@@ -47,6 +47,7 @@ class LiveSession:
         self._opened = load_scenario(given, {"replicates": min(given.replicates, MAX_LANES)})
         self._dataset = scene.dataset if scene else open_source(given.dataset)
         self.scenario, self.recording = self._opened, Recording(self._plan_of(self._opened))
+        self._stated = self.plan  # its rule was not picked from the list
         self.scene = scene or Scene(self._dataset, self.plan.fit)
         self.step, self.version, self.arm = 0, 1, self.plan.arm()
         self.watchers: list[Callable[[], None]] = []
@@ -93,6 +94,7 @@ class LiveSession:
     def restore(self) -> None:
         """Drop every change."""
         self._adopt(self._opened)
+        self._stated = self.plan
 
     def watch(self, arm: str) -> None:
         """Compare another arm with the baseline."""
@@ -142,7 +144,7 @@ class LiveSession:
 
     def pick_rule(self, model: str) -> None:
         """Run every arm under another rule from step 0. This drops the slider moves."""
-        self._adopt(editing.with_rule(self.scenario, self.plan, model))
+        self._adopt(editing.with_rule(self.scenario, self._stated, model))
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Set keys of the scenario, as `--set` does: `{"seed": 2, "bots.share": 0.1}`."""
@@ -152,6 +154,8 @@ class LiveSession:
         if changed.replicates > MAX_LANES:
             raise SwaysimError(f"A live run holds {MAX_LANES} replicates at most.")
         self._adopt(changed)
+        if any(key.partition(".")[0] == "rule" for key in changes):
+            self._stated = self.plan
 
     @property
     def notices(self) -> list[str]:

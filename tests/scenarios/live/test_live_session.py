@@ -170,11 +170,16 @@ def test_a_slider_move_leaves_earlier_steps_as_they_were(session):
 def test_a_picked_rule_keeps_the_fit_folder_if_that_holds_it(open_session, session, tmp_path):
     fit = tmp_path / "fit"
     swaysim.calibrate(session.scene.dataset, fit, models=["M1", "M4"], report=False, replicates=4)
-    session = open_session(rule={"model": "M4", "fit": fit, "beta": 1})
+    session = open_session(rule={"model": "M4", "fit": fit, "beta": 1, "corrected": False})
+    opened = session.scenario.rule
+    session.pick_rule("voter")
     session.pick_rule("M1")
+    assert session.scenario.rule.corrected is False
     assert (session.scenario.rule.fit, session.scenario.rule.values) == (str(fit), {})
     session.pick_rule("M3")
     assert session.scenario.rule.fit is None
+    session.pick_rule("M4")
+    assert session.scenario.rule == opened
 
 
 @pytest.mark.parametrize(
