@@ -38,7 +38,7 @@ def folder(tmp_path_factory):
     dataset = replace(dataset, users=np.array([MARKUP + id for id in dataset.users], object))
     dataset.save(folder / "data")
     swaysim.calibrate(dataset, folder / "fit", models=["M4"], replicates=16, report=False)
-    report = "<h1>The saved report</h1>"
+    report = '<h1>The saved report</h1><a href="#end">Go</a><p id="end" style="margin: 200vh 0">End'
     (folder / "fit" / "report.html").write_text(report)
     (folder / "plain.toml").write_text(SCENARIO)
     return folder
@@ -163,7 +163,10 @@ def test_accounts_and_the_report_open_with_names_as_text_and_nothing_clipped(pag
         .map(e => e.className || e.tagName)"""
     assert page.evaluate(overflowing) == []
     page.get_by_role("button", name="Calibration report").click()
-    expect(page.frame_locator("dialog iframe").locator("h1")).to_have_text("The saved report")
+    report = page.frame_locator("dialog iframe")
+    expect(report.locator("h1")).to_have_text("The saved report")
+    report.get_by_role("link").click()
+    expect(report.locator("#end")).to_be_in_viewport()
 
 
 def test_the_keyboard_alone_adds_tunes_and_finds(page):

@@ -24,8 +24,9 @@ function reportDialog(link) {
     const { result, error } = await link.act({ do: "download", name: "report.html" });
     verdict.hidden = !error; // the report starts with it
     // In a sandbox, since a saved report is a file that anyone may have edited.
+    const base = '<base href="about:srcdoc">'; // or its links to sections would load the app's page
     fill(body, [error ? h("p.waiting", {}, error.text)
-      : h("iframe", { sandbox: "", title: "Calibration report", srcdoc: result.text })]);
+      : h("iframe", { sandbox: "", title: "Calibration report", srcdoc: base + result.text })]);
   }
   return { dialog, open };
 }
