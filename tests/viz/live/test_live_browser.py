@@ -149,6 +149,15 @@ def test_a_bad_value_gets_a_message_beside_its_field_and_the_run_goes_on(page):
     expect(page.get_by_label("noise", exact=True)).to_have_value("0.01")
 
 
+def test_the_button_names_a_start_that_was_typed(page):
+    page.get_by_text("Timing, trigger and name").click()
+    page.locator("form [name=start]").fill("7")
+    page.get_by_role("button", name="Add with start = 7").click()
+    expect(page.locator(".sw-list")).to_contain_text("From step 7")
+    page.locator("select[name=kind]").select_option("shock")
+    expect(page.get_by_role("button", name="Add at step 0")).to_be_visible()
+
+
 def test_accounts_and_the_report_open_with_names_as_text_and_nothing_clipped(page):
     expect(page.locator("h1")).to_have_text(MARKUP)
     canvas = page.get_by_label("The network")

@@ -68,10 +68,15 @@ function interventionForm(link) {
     blamed?.input.focus();
   }
 
+  function draw() {
+    const start = fields.find(({ key }) => key === "start")?.input.value.trim();
+    setText(submit, start ? `Add with start = ${start}` : `Add at step ${link.state.frame.step}`);
+  }
+
   build();
   return {
-    element: h("form", { onsubmit, novalidate: "" },
+    element: h("form", { onsubmit, oninput: draw, onchange: draw, novalidate: "" },
       h("h2", {}, "Add an intervention"), kind, about, body, h(".submit", {}, error, submit, help)),
-    draw: () => setText(submit, `Add at step ${link.state.frame.step}`),
+    draw,
   };
 }
