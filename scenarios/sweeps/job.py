@@ -12,6 +12,7 @@ import pandas as pd
 
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.limits import check_limit
+from swaysim.abm.metrics import METRICS
 from swaysim.abm.progress import progress
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
@@ -74,11 +75,9 @@ def _analysed_arm(inputs: Inputs, plan: Plan) -> str:
     except SwaysimError as error:
         raise SwaysimError(f"In [sweep], arm: {error}") from None
     known = [*metrics, *(f"{name}[{group.name}]" for group in plan.groups for name in metrics)]
-    if options.metric not in known:
-        raise SwaysimError(
-            f"In [sweep], the scenario records no metric '{options.metric}'. "
-            f"{suggest(options.metric, known)} Others must be listed in `metrics`."
-        )
+    if (metric := options.metric) not in known:
+        hint = "List it in `metrics`." if metric in METRICS else suggest(metric, known)
+        raise SwaysimError(f"In [sweep], the scenario records no metric '{metric}'. {hint}")
     if options.effect is not None and arm == BASELINE:
         raise SwaysimError("In [sweep], a search for an effect needs an intervention. Use level.")
     return arm

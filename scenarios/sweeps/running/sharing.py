@@ -15,11 +15,12 @@ from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.paired import Series
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
-from swaysim.scenarios.sweeps.design.spec import baseline_of
+from swaysim.scenarios.sweeps.design.labels import cell_name
+from swaysim.scenarios.sweeps.design.spec import Spec, baseline_of
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.running.side_by_side import common_part, room
 from swaysim.scenarios.sweeps.running.tasks import Piece
-from swaysim.scenarios.sweeps.storage.records import Miss, Record
+from swaysim.scenarios.sweeps.storage.records import SOURCE, Miss, Record
 from swaysim.scenarios.wording import notices
 
 _DOSES = ("share", "count", "strength", "field")
@@ -95,7 +96,9 @@ def runs(inputs: Inputs, families: list[Family]) -> list[list[Family]]:
     return found
 
 
-def deal_out(families: list[Family], series: Series, worlds: Mapping[str, World]) -> Record:
+def deal_out(
+    spec: Spec, families: list[Family], series: Series, worlds: Mapping[str, World]
+) -> Record:
     """Each cell's rows of a run in which these families lay side by side."""
     members = [member for family in families for member in family.members]
     (_, _, first, count), plan = members[0]
@@ -126,7 +129,7 @@ def deal_out(families: list[Family], series: Series, worlds: Mapping[str, World]
         finals[f"effect {metric}"] = np.concatenate(effects)[lanes]
     facts = {
         "pieces": [(member.piece.number, first, count) for member in members],
-        "notices": [text for member in members for text in notices(member.plan)],
+        "notices": [text for member in members for text in _notices(spec, member)],
         "misses": [
             Miss(number, arm, first, *miss)
             for slot, number, arm, source in blocks
@@ -135,6 +138,12 @@ def deal_out(families: list[Family], series: Series, worlds: Mapping[str, World]
         "about_people": all(member.plan.about_people for member in members),
     }
     return Record(facts, pa.table(finals), pa.table(trajectories))
+
+
+def _notices(spec: Spec, member: Member) -> list[str]:
+    """A cell's notices, marked with the dataset or fit that gave them, if those are swept."""
+    source = spec.source(member.piece.cell)
+    return [(cell_name(source) + SOURCE if source else "") + text for text in notices(member.plan)]
 
 
 def _missed(world: World, lanes: slice) -> Iterator[tuple[int, str, bool]]:

@@ -14,14 +14,12 @@ from swaysim.abm.threads import at_most
 from swaysim.scenarios.paired import Lockstep, Series, record
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.scenario import BASELINE
-from swaysim.scenarios.sweeps.design.labels import cell_name
 from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
 from swaysim.scenarios.sweeps.running.sharing import Family, Member, deal_out, gather, runs
 from swaysim.scenarios.sweeps.running.side_by_side import baseline_world
 from swaysim.scenarios.sweeps.running.tasks import Outcome, Stopped, Task
-from swaysim.scenarios.sweeps.storage.records import SOURCE, Record, encode
-from swaysim.scenarios.wording import notices
+from swaysim.scenarios.sweeps.storage.records import Record, encode
 
 _UNTOUCHED = "untouched"  # an arm that is still the baseline
 
@@ -89,23 +87,12 @@ class Worker:
     def _attempt(self, families: list[Family], outcome: Outcome) -> list[Record]:
         members = [member for family in families for member in family.members]
         try:
-            return [self._with_sources(deal_out(families, *self._simulate(families)), members)]
+            return [deal_out(self.inputs.spec, families, *self._simulate(families))]
         except Exception as error:
             if len(members) == 1:
                 outcome.errors[members[0].piece.number] = _reason(error)
                 return []
         return [found for each in members for found in self._attempt(gather([each]), outcome)]
-
-    def _with_sources(self, found: Record, members: list[Member]) -> Record:
-        """Mark each notice with the dataset or fit that gave it, if those are swept."""
-        source = self.inputs.spec.source
-        if source(members[0].piece.cell):
-            found.facts["notices"] = [
-                cell_name(source(piece.cell)) + SOURCE + text
-                for piece, plan in members
-                for text in notices(plan)
-            ]
-        return found
 
     def _simulate(self, families: list[Family]) -> tuple[Series, dict[str, World]]:
         """What was measured, and each arm's world at the last step."""
