@@ -129,8 +129,8 @@ def notices(plan: Plan) -> list[str]:
         found.append("The fit is from another dataset, so its pooled coefficients are used.")
     if plan.projected_from is not None:
         found.append(
-            f"From {when(plan, plan.projected_from)} on, this is a projection: the last network, "
-            "population and coefficients are held."
+            f"From {when(plan, plan.projected_from)} on, this is a projection: it holds the last "
+            f"coefficients, and the network and population of {when(plan, dataset.held_step)}."
         )
     interventions = {each.name: each for arm in plan.arms for each in plan.interventions(arm)}
     owners: list[Any] = [*interventions.values(), *plan.groups]

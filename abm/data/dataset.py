@@ -86,8 +86,14 @@ class Dataset:
         return len(self.timeline)
 
     def data_step(self, step: int) -> int:
-        """The step whose network and population hold at a step: past the end, the last."""
-        return min(step, self.n_steps - 1)
+        """The step whose network and population hold at a step."""
+        return step if step < self.n_steps else self.held_step
+
+    @cached_property
+    def held_step(self) -> int:
+        """What holds past the end: the last step that has ties, since they can end sooner."""
+        tied = np.flatnonzero(np.diff(self.network.offsets))
+        return int(tied[-1]) if len(tied) else self.n_steps - 1
 
     @cached_property
     def spins(self) -> np.ndarray:

@@ -259,3 +259,11 @@ def test_only_the_fits_own_rule_on_its_own_data_speaks_of_people(tiny):
     assert rule_sentence(changed) == "Rule M3, with given values for each step."
     borrowed = run(other, "voter", groups=[{"name": "all", "rule": own}]).plan.groups[0].rule
     assert borrowed.values(3) == fit.rule("M3", pooled=True).values()
+
+
+def test_a_projection_holds_the_last_step_that_has_ties():
+    opinions = pd.DataFrame({"user": list("ab") * 3, "step": [0, 0, 1, 1, 2, 2], "x": [1, -1] * 3})
+    edges = pd.DataFrame({"source": "a", "target": "b", "step": [0, 1]})
+    result = run(swaysim.from_frames(opinions, edges), "voter", steps=6)
+    assert wide(result, "baseline", "flip_rate").iloc[1:, 0].tolist() == [1, 1, 0, 1, 1]
+    assert "population of step 1" in result.notices[-1]
