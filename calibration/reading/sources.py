@@ -1,8 +1,9 @@
 """One way to read any table: a DataFrame, or a file of Parquet, JSON Lines or delimited text."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -16,7 +17,7 @@ from swaysim.abm.files.folders import Location, read_manifest
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.reading import SYNTHETIC_NOTE
 from swaysim.calibration.reading.blocks import Block
-from swaysim.calibration.reading.cells import as_text, to_arrow
+from swaysim.calibration.reading.cells import to_arrow
 from swaysim.calibration.reading.columns import Layout
 from swaysim.calibration.reading.delimited import parse_delimited
 from swaysim.calibration.reading.faults import Faults
@@ -31,6 +32,7 @@ Jobs = Iterator[Callable[[], Block]]
 
 BLOCK_ROWS = 1 << 17
 _PARQUET, _JSON = {".parquet", ".pq"}, {".json", ".jsonl", ".ndjson"}
+_TEXT = re.compile(r"(dictionary<values=)?(large_)?string")  # as Arrow names its types
 
 
 def _suffixes(file: Location) -> set[str]:
@@ -143,9 +145,9 @@ def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
 
 
 def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
-    import pandas.core.arrays.arrow.extension_types  # noqa: F401  (or periods come as bare counts)
     import pyarrow.parquet
 
+    pa.array(pd.PeriodIndex([], freq="D").array)  # until Arrow has met periods, it reads counts
     try:
         with file.open("rb") as stream:
             parquet = pyarrow.parquet.ParquetFile(stream)
@@ -153,8 +155,10 @@ def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
             columns = layout.by_name(names, faults.name)
             if layout.seeks_type(columns):
                 for head in islice(parquet.iter_batches(SAMPLE_LINES), 1):
-                    cells = (as_text(to_arrow(column)).to_pylist() for column in head.columns)
-                    columns |= find_type_column([*zip(*cells, strict=True)], columns)
+                    cells = (
+                        c.to_pylist() if _TEXT.match(str(c.type)) else [] for c in head.columns
+                    )
+                    columns |= find_type_column([*zip_longest(*cells)], columns)
             headings = {role: names[at] for role, at in columns.items()}
             batches = parquet.iter_batches(BLOCK_ROWS, columns=sorted({*headings.values()}))
             if not parquet.metadata.num_rows:

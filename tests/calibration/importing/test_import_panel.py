@@ -1,6 +1,8 @@
 """Panels, their edges, and the way back out through `export`."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -356,3 +358,9 @@ def test_counts_from_r_and_melted_matrices_are_weights(name):
     dataset = import_panel(panel(), ties)
     assert dataset.network[0].toarray()[0].tolist() == [0, 3, 0]
     assert f"edge weight '{name}'" in info(dataset).facts["Columns"]
+
+
+def test_a_fresh_process_reads_periods_from_parquet(tmp_path):
+    panel(times=pd.period_range("2020-01", periods=3, freq="M")).to_parquet(tmp_path / "p.parquet")
+    code = "import swaysim; print(swaysim.import_panel('p.parquet').timeline.label(1))"
+    assert b"2020-02-01" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)

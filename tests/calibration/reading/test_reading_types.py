@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from swaysim import SwaysimError
@@ -82,3 +84,10 @@ def test_types_under_any_name_are_found_in_every_format(tmp_path):
     table.to_json(tmp_path / "log.jsonl", orient="records", lines=True)
     for file in tmp_path.iterdir():
         assert read_log(file, times="numbers").time.tolist() == [0, 2], file
+
+
+def test_a_spare_column_of_bytes_does_not_hide_the_types(tmp_path):
+    table = {"source": [*"ab"], "target": [*"cc"], "hash": pa.array([b"\xff"] * 2, pa.binary(1))}
+    table["what"] = pa.array(["reply", "retweet"]).dictionary_encode()
+    pyarrow.parquet.write_table(pa.table(table), file := tmp_path / "log.parquet")
+    assert sorted(read_log(file, times="none").users) == ["b", "c"]
