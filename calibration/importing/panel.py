@@ -66,7 +66,7 @@ def import_panel(
         source: The edges' column of listeners.
         target: The edges' column of those they listen to.
         edge_time: The edges' column of times, if its name is neither usual nor the panel's.
-        weight: The edges' column of weights.
+        weight: The edges' column of weights, or `none`.
         anchors: Users who hold their stance in a simulation, and are left out of fits.
         directed: Let the source listen to the target only, and not the other way too.
         dates: `day-first` or `month-first`, for dates such as 01/02/2020.
@@ -99,7 +99,7 @@ def import_panel(
     if edges is not None:
         layout = EDGES.choose(source=source, target=target, time=edge_time, weight=weight)
         layout = replace(
-            layout, names={**EDGES.names, "time": f"{time_name} {EDGES.names['time']}"}
+            layout, names={**layout.names, "time": f"{time_name} {layout.names['time']}"}
         )
         clock = Clock(clock.dated, dates or clock.settled, _OTHER_TIMES)
         ties = read_ties(edges, layout, clock, grid, ids, max_bad)

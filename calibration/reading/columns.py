@@ -20,6 +20,8 @@ _TWEET_TABLE = {
     "tweet": "id tweet_id",
     "type": "",
 }
+# R and data.table call a count `n`, but so is a row's number. The others may be any measure.
+_MAYBE_WEIGHTS = {"n", "freq", "frequency", "value"}
 
 
 @lru_cache(maxsize=1024, typed=True)
@@ -53,8 +55,14 @@ class Layout:
     chosen: Mapping[str, Column] = field(default_factory=dict)
 
     def choose(self, **columns: Column | None) -> "Layout":
-        """This layout with the user's choices. None leaves a role to its usual names."""
+        """This layout with the user's choices. None leaves a role to its usual names.
+
+        The weight `none` counts each row once, whatever columns there are.
+        """
         chosen = {role: column for role, column in columns.items() if column is not None}
+        if chosen.get("weight") == "none":
+            del chosen["weight"]
+            return replace(self, names={**self.names, "weight": ""}, chosen=chosen)
         return replace(self, chosen=chosen)
 
     def without(self, role: str) -> "Layout":
@@ -129,7 +137,7 @@ class Layout:
         found = {
             role: at
             for at, role in enumerate(roles[:width])
-            if role in self.names and (role in self.required or at not in chosen.values())
+            if self.names.get(role) and (role in self.required or at not in chosen.values())
         } | chosen
         if missing := [role for role in self.required if role not in found]:
             flags = [self.flags[role] for role in missing if role in self.flags]
@@ -158,6 +166,12 @@ class Layout:
             raise SwaysimError(
                 f"The {role} in {file} could be any of the columns {either}. "
                 f"Choose one with {self.flags[role]}."
+            )
+        if role == "weight" and cells[best] in _MAYBE_WEIGHTS:
+            raise SwaysimError(
+                f"The column '{header[best]}' in {file} may or may not hold weights. If it does, "
+                f"call it 'weight' or add --weight '{header[best]}'. If not, drop it or add "
+                "--weight none."
             )
         if cells.count(cells[best]) > 1 and role in self.required:
             raise SwaysimError(f"{file} has two columns called '{header[best]}'. Rename one.")

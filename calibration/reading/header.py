@@ -144,10 +144,10 @@ def _unnamed_columns(
     used = max((at + 1 for row in rows.values() for at, cell in enumerate(row) if cell), default=1)
     columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
     # Under `--window all` a third column is skipped as the time, but may hold weights.
-    skipped = used == 3 and "weight" in layout.names and 2 not in columns.values()
+    skipped = used == 3 and layout.names.get("weight") and 2 not in columns.values()
     if skipped and all(re.fullmatch(r"\d{1,3}(\.\d*)?", row[-1]) for row in rows.values()):
         raise SwaysimError(
             f"{file} has no header, so its third column could hold weights or times. "
-            "Add --weight 3, or the header 'source,target,time'."
+            "Add --weight 3 or --weight none."
         )
     return columns

@@ -122,7 +122,7 @@ def read_log(
         source: The retweeter's column, by name or by position from 1, if it has an unusual name.
         target: The author's column.
         time: The column of times.
-        weight: The column that says how many retweets a row stands for.
+        weight: The column that says how many retweets a row stands for, or `none`.
         tweet: The column of the retweet's own id, by which repeats are found.
         type: The column that tells retweets from mentions, replies and quotes.
         keep_types: The types to keep, as a list or joined by commas. By default, retweets.

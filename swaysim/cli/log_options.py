@@ -24,7 +24,7 @@ Source = Annotated[
 ]
 Target = Annotated[str | None, Option(metavar="COL", help="Whom they retweet or listen to.")]
 Time = Annotated[str | None, Option(metavar="COL", help="The column of times.")]
-Weight = Annotated[str | None, Option(metavar="COL", help="How many times a row counts.")]
+Weight = Annotated[str | None, Option(metavar="COL", help="How many times a row counts, or none.")]
 Tweet = Annotated[str | None, Option(metavar="COL", help="The retweet's own id, to find repeats.")]
 Type = Annotated[
     str | None, Option(metavar="COL", help="Tells retweets from mentions, replies and quotes.")

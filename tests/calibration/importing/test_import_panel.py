@@ -352,10 +352,14 @@ def test_pandas_periods_are_the_same_however_they_are_kept(tmp_path, period):
         assert np.array_equal(import_panel(kept).timeline.starts, periods.start_time)
 
 
-@pytest.mark.parametrize("name", ["n", "Freq", "value"])
-def test_counts_from_r_and_melted_matrices_are_weights(name):
+@pytest.mark.parametrize("name", ["n", "N°", "Freq", "value"])
+def test_a_column_that_may_hold_weights_is_neither_taken_nor_skipped_unasked(name):
     ties = edges(("a", "b"), ("a", "c")).assign(**{name: [3, 0]})
-    dataset = import_panel(panel(), ties)
+    with pytest.raises(SwaysimError, match=f"--weight '{name}'.*--weight none"):
+        import_panel(panel(), ties)
+    assert import_panel(panel(), ties, weight="none").network[0].toarray()[0].tolist() == [0, 1, 1]
+    assert import_panel(panel(), ties.assign(weight=2)).network[0][0, 1] == 2
+    dataset = import_panel(panel(), ties, weight=name)
     assert dataset.network[0].toarray()[0].tolist() == [0, 3, 0]
     assert f"edge weight '{name}'" in info(dataset).facts["Columns"]
 

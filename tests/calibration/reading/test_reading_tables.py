@@ -255,3 +255,10 @@ def test_a_log_without_times_does_not_lose_a_column_of_weights(tmp_path):
     assert read_log(file, times="none", weight=3).weight.tolist() == [3, 1]
     file.write_text("1 2 1284436821\n2 3 1284436822\n")
     assert read_log(file, times="none").weight is None
+
+
+@pytest.mark.parametrize("text", ["N,source,target,time\n5,a,b,7\n", "% asym\na b 5 7\n"])
+def test_weights_can_be_turned_off(tmp_path, text):
+    (file := tmp_path / "log").write_text(text)
+    log = read_log(file, weight="none", times="numbers")
+    assert (log.weight, log.time.tolist()) == (None, [7])
