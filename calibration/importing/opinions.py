@@ -78,14 +78,19 @@ def _refuse_false_opinions(seen: np.ndarray, middle: float | None, file: str) ->
     values = np.unique(seen)
     for outside in _outside_the_scale(values, middle):
         codes, scale = values[outside], values[~outside]
-        if len(scale) < 2 or not len(codes):
+        # A scale around this middle reaches these values, even if nobody chose their neighbours.
+        reached = (codes >= 0) & (codes <= 2 * (middle or 0) - 1)
+        if len(scale) < 2 or reached.all():
             continue
         small = np.isin(codes, range(-9, 0)) & (codes < scale[0])
         if np.all(np.isin(np.abs(codes), _CODES) | small):
+            fix = "give the scale's middle with --neutral, even if it is 0"
+            if middle is not None:
+                fix = f"subtract {middle:g} from the column and give --neutral 0"
             raise SwaysimError(
                 f"The opinions in {file} run from {scale[0]:g} to {scale[-1]:g}, apart from "
                 f"{listing(map(stance_word, codes))}, as surveys code a missing answer. Leave such "
-                "cells empty. If they are opinions, centre the scale on 0 and give --neutral 0."
+                f"cells empty. If they are opinions, {fix}."
             )
 
 
@@ -95,12 +100,16 @@ def _outside_the_scale(values: np.ndarray, middle: float | None) -> Iterator[np.
     # Among decimals, an outlier may be whole by chance, so a code must lie far off.
     wide = gaps >= (np.ptp(values) / 2 if np.any(values % 1) else 0)
     if wide.any() and low != -high and np.sum(gaps == gaps.max()) == 1:
-        yield (above := values > values[gaps.argmax()])
-        yield ~above
+        above = values > values[gaps.argmax()]
+        for outside in (above, ~above):
+            # A scale of both signs reaches about as far on each side, however thin its tails.
+            scale = values[~outside]
+            if not scale[0] < 0 < scale[-1] or np.abs(values).max() > np.abs(scale).max() + 2:
+                yield outside
     if middle is None:
         yield (values < 0) & (high > max(3, -2 * low))
-    elif low <= 1 < middle:  # a scale from 0 or 1, whose lowest answers were used
-        yield np.abs(values - middle) > min(high - middle, middle - low)
+    elif middle > 1:  # a scale from 0 or 1
+        yield (values < 0) | (values > 2 * middle - (0 not in values))
 
 
 def _from_words(
