@@ -1,6 +1,7 @@
 """What only a whole time column can tell: whether the day comes first, and what is a stray."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.cells import matches
-from swaysim.calibration.reading.faults import quote
+from swaysim.calibration.reading.faults import Faults, quote
 from swaysim.calibration.reading.numbers import plain_numbers, read_numbers
 from swaysim.calibration.reading.times import DAY, read_moments
 
@@ -28,14 +29,14 @@ class Clock:
         dated: Whether times are dates. If not, they are plain numbers.
         dates: `day-first` or `month-first`. None lets the dates decide, where they can.
         hint: What to suggest if times are not of this kind.
-        settled: The order that `settle` found, if it had to find one.
+        settled: The order that `settle` last found, if it had to find one.
     """
 
     dated: bool
     dates: str | None = None
     hint: str = ""
     settled: str | None = None
-    _unclear: list[tuple[int, str]] = field(default_factory=list)
+    _unclear: list[tuple[Faults, int, str]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.dates not in (None, *ORDERS):
@@ -59,31 +60,49 @@ class Clock:
         block.reject(unread, usable, "time", f"the time {{}} is not {kind}")
         if len(readings) == 2:
             row = np.argmax(np.abs(readings[0] - readings[1]) > 0)
-            line = block.lines[row]
-            self._unclear.append((line, f"{block.faults.at(line)}: {quote(cells[row].as_py())}"))
+            self._unclear.append((block.faults, block.lines[row], quote(cells[row].as_py())))
         return dict(zip(("time", "month_first"), readings, strict=False))
 
-    def settle(self, time: np.ndarray, month_first: np.ndarray | None = None) -> np.ndarray:
-        """The times in the order that more dates allow, and NaN for a date that does not.
+    def settle(
+        self,
+        files: Mapping[int, Faults],
+        time: np.ndarray,
+        month_first: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The times in the order that more of a file's dates allow, and NaN for one that does not.
 
-        `month_first` is infinite for rows that had one reading.
+        `files` go by their first row. `month_first` is infinite for rows that had one reading.
         """
         if month_first is None:
             return time
-        readings = time, np.where(np.isinf(month_first), time, month_first)
-        failures = [np.count_nonzero(np.isnan(reading)) for reading in readings]
-        if failures[0] == failures[1]:
-            raise SwaysimError(
-                f"{min(self._unclear)[1]} could have the day or the month first, and no other date "
-                "settles it. Add --dates day-first or --dates month-first."
-            )
-        best = int(np.argmin(failures))
-        self.settled = ORDERS[best]
-        return readings[best]
+        readings = np.array([time, np.where(np.isinf(month_first), time, month_first)])
+        parts = np.split(readings, [*files][1:], axis=1)
+        own = [_order(part) for part in parts]
+        shown = {order for order in own if order is not None}
+        for faults, part, order in zip(files.values(), parts, own, strict=True):
+            if np.array_equal(part[0], part[1], equal_nan=True):
+                continue
+            if order is None:
+                order = self._borrow(shown, part, faults)
+            part[0], self.settled = part[order], ORDERS[order]
+        return readings[0].copy()
+
+    def _borrow(self, shown: set[int], readings: np.ndarray, faults: Faults) -> int:
+        """The other files' order, unless it scatters a few days over as many months."""
+        spans = np.fmax.reduce(readings, axis=1) - np.fmin.reduce(readings, axis=1)
+        if len(shown) == 1 and spans[order := min(shown)] <= 2 * spans[1 - order] + DAY:
+            return order
+        line, text = min((line, text) for file, line, text in self._unclear if file is faults)
+        raise SwaysimError(
+            f"{faults.at(line)}: {text} could have the day or the month first, and no other date "
+            "settles it. Add --dates day-first or --dates month-first."
+            + " If the files differ, write this one's dates as 2020-03-31."
+            * bool(shown)
+        )
 
     def read_whole(self, block: Block, usable: np.ndarray) -> np.ndarray:
         """The times of a table that is one block."""
-        times = self.settle(**self.read(block, usable))
+        times = self.settle({0: block.faults}, **self.read(block, usable))
         block.reject(np.isnan(times), usable, "time", OTHER_ORDER)
         return times
 
@@ -115,6 +134,12 @@ class Clock:
         if len(readings) != 1 or (period and flag == "--until"):
             raise SwaysimError(f"{flag} must be a date such as 2020-03-31, not '{when}'.")
         return float(readings[0])
+
+
+def _order(readings: np.ndarray) -> int | None:
+    """Which of the two readings fails less often, if either."""
+    failures = np.isnan(readings).sum(axis=1)
+    return None if failures[0] == failures[1] else int(failures.argmin())
 
 
 def looks_dated(block: Block) -> bool:

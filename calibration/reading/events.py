@@ -85,10 +85,10 @@ class _Gathered:
 
     def __init__(self) -> None:
         self._arrays: Rows = {}
-        self._count = 0
+        self.count = 0
 
     def append(self, part: Rows) -> None:
-        start, stop = self._count, self._count + len(part["line"])
+        start, stop = self.count, self.count + len(part["line"])
         for role in part.keys() - self._arrays.keys():
             self._arrays[role] = np.full(start, _DEFAULTS.get(role, 0), part[role].dtype)
         for role, array in self._arrays.items():
@@ -96,11 +96,11 @@ class _Gathered:
                 self._arrays[role] = np.empty(3 * stop, array.dtype)  # untouched pages are free
                 self._arrays[role][:start] = array[:start]
             self._arrays[role][start:stop] = part[role] if role in part else _DEFAULTS[role]
-        self._count = stop
+        self.count = stop
 
     def rows(self) -> Rows:
         """Hand the arrays over."""
-        return {role: self._arrays.pop(role)[: self._count] for role in [*self._arrays]}
+        return {role: self._arrays.pop(role)[: self.count] for role in [*self._arrays]}
 
 
 def read_events(tables: Sequence[Table], layout: Layout, clock: Clock, types: Types) -> Events:
@@ -109,9 +109,11 @@ def read_events(tables: Sequence[Table], layout: Layout, clock: Clock, types: Ty
     files, others = [faults_of(table, "log") for table in tables], np.zeros(len(tables), int)
     gathered = _Gathered()
     columns: dict[str, str] = {}
+    starts: dict[int, Faults] = {}
     headerless, convert = set(), partial(_convert, clock, types)
     with progress("Reading", None, " rows") as bar:
         for file, (table, faults) in enumerate(zip(tables, files, strict=True)):
+            starts[gathered.count] = faults
             for block, part in read_blocks(table, layout, faults, convert):
                 for role, texts in block.columns.items():
                     part[role] = (ids if role in SIDES else handles).codes(texts, part[role])
@@ -124,7 +126,7 @@ def read_events(tables: Sequence[Table], layout: Layout, clock: Clock, types: Ty
                 bar.update(len(block.lines) + block.skipped)
     types.check_chosen()
     rows = gathered.rows()
-    rows["time"] = clock.settle(rows["time"], rows.pop("month_first", None))
+    rows["time"] = clock.settle(starts, rows["time"], rows.pop("month_first", None))
 
     names = Names(ids.texts())
     events = Events(rows, Accounts(names.ids), files, others, columns, headerless)

@@ -118,3 +118,17 @@ def test_unix_times_that_a_spreadsheet_rounded_are_refused(tmp_path):
     (file := tmp_path / "log.csv").write_text("source,target,time\n" + "a,b,1.28444E+12\n" * 3)
     with pytest.raises(SwaysimError, match=r"line 2: the time .* was rounded"):
         read_log(file)
+
+
+def test_each_file_has_its_own_order_of_day_and_month():
+    def read(*files):
+        return days(
+            read_log([pd.DataFrame({"source": "a", "target": "b", "time": f}) for f in files])
+        )
+
+    british, american = ["03/01/2020", "13/01/2020"], ["02/03/2020", "02/13/2020"]
+    assert read(british, [], american) == ["2020-01-03", "2020-01-13", "2020-02-03", "2020-02-13"]
+    assert read(["01/03/2020", "02/03/2020"], british)[:2] == ["2020-03-01", "2020-03-02"]
+    for files in ([british, american, ["03/04/2020"]], [british, ["03/04/2020", "03/05/2020"]]):
+        with pytest.raises(SwaysimError, match=r"row 1: '03/04/2020'.*If the files differ"):
+            read(*files)
