@@ -41,7 +41,7 @@ from swaysim.calibration.importing.windows import (
 from swaysim.calibration.opinions.readout import read_opinions
 from swaysim.calibration.opinions.settings import ReadoutSettings
 from swaysim.calibration.reading import MAX_BAD
-from swaysim.calibration.reading.direction import doubt_order
+from swaysim.calibration.reading.direction import check_anchors
 from swaysim.calibration.reading.log import Log, read_log
 from swaysim.calibration.reading.sources import Table, name_of
 from swaysim.calibration.reading.stances import StanceTable, read_stances
@@ -92,7 +92,8 @@ def import_log(
     if not isinstance(log, Log):
         log = read_log(log, times=times, **reading)
     anchoring = match_anchors(stances, sides, log.accounts)
-    swapped = doubt_order(log.source, log.target, anchoring.spins, log.order)
+    if log.unsure:
+        check_anchors(log.source, log.target, anchoring.spins, log.unsure)
     labelled, unlabelled = match_labels(outside, anchoring, log.accounts) if outside else (None, [])
 
     windows = cut_windows(log, window, step)
@@ -139,7 +140,7 @@ def import_log(
     y = None if opinions.y is None else opinions.y.compress(kept, axis=1)
     record["quality"] = json.loads(opinions.quality.to_json(orient="records", double_precision=15))
     check_transitions(x, anchoring.spins[kept], opinions.warnings)
-    warnings = [*opinions.warnings, *swapped, *doubt_anchors(opinions.doubtful, log.accounts)]
+    warnings = [*opinions.warnings, *doubt_anchors(opinions.doubtful, log.accounts)]
     warnings += [*losses, *anchoring.warnings, *log.warnings, *unlabelled]
     del opinions
 

@@ -16,6 +16,7 @@ from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.cells import as_text, matches
 from swaysim.calibration.reading.clock import OTHER_ORDER, Clock
 from swaysim.calibration.reading.columns import Layout
+from swaysim.calibration.reading.direction import Columns
 from swaysim.calibration.reading.faults import Faults
 from swaysim.calibration.reading.ids import Names
 from swaysim.calibration.reading.interactions import (
@@ -51,7 +52,7 @@ class Events:
         files: Each file's unusable rows.
         others: How many records of each file were no retweets.
         columns: What the first file calls the columns that were read.
-        headerless: The files in which nothing says which column retweets.
+        unsure: The files in which nothing says which column retweets, by their columns.
     """
 
     rows: Rows
@@ -59,7 +60,7 @@ class Events:
     files: list[Faults]
     others: np.ndarray
     columns: dict[str, str]
-    headerless: set[int]
+    unsure: dict[Columns, set[int]]
 
     def __len__(self) -> int:
         return len(self.rows["line"])
@@ -110,7 +111,7 @@ def read_events(tables: Sequence[Table], layout: Layout, clock: Clock, types: Ty
     gathered = _Gathered()
     columns: dict[str, str] = {}
     starts: dict[int, Faults] = {}
-    headerless, convert = set(), partial(_convert, clock, types)
+    unsure, convert = defaultdict(set), partial(_convert, clock, types)
     with progress("Reading", None, " rows") as bar:
         for file, (table, faults) in enumerate(zip(tables, files, strict=True)):
             starts[gathered.count] = faults
@@ -121,15 +122,16 @@ def read_events(tables: Sequence[Table], layout: Layout, clock: Clock, types: Ty
                 gathered.append(part)
                 columns = columns or block.headings
                 others[file] += block.skipped
-                if not block.headings and "tweet" not in part:
-                    headerless.add(file)
+                ends = Columns(*(block.headings[side] for side in SIDES if block.headings))
+                if "tweet" not in part and not ends.tell():
+                    unsure[ends].add(file)
                 bar.update(len(block.lines) + block.skipped)
     types.check_chosen()
     rows = gathered.rows()
     rows["time"] = clock.settle(starts, rows["time"], rows.pop("month_first", None))
 
     names = Names(ids.texts())
-    events = Events(rows, Accounts(names.ids), files, others, columns, headerless)
+    events = Events(rows, Accounts(names.ids), files, others, columns, unsure)
     if "type" in rows:
         unknown = unknown_beside_retweets(rows.pop("type"), rows["file"])
         others += np.bincount(rows["file"][unknown], minlength=len(files))

@@ -19,7 +19,7 @@ from swaysim.calibration.reading import MAX_BAD, repeats
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.clock import STRAY, Clock, strays
 from swaysim.calibration.reading.columns import Column
-from swaysim.calibration.reading.direction import Order, check_order
+from swaysim.calibration.reading.direction import Columns, check_order
 from swaysim.calibration.reading.events import SIDES, Events, read_events
 from swaysim.calibration.reading.faults import SHOWN, listing
 from swaysim.calibration.reading.ids import look_alikes, used_rows
@@ -55,7 +55,7 @@ class Log:
         settings: The files, and how they were read.
         dropped: How many rows were left out, by cause.
         warnings: Sentences about rows that were left out.
-        order: Why the source is taken to be the one who retweets.
+        unsure: The columns, if neither their names nor their spread tell which one retweets.
     """
 
     accounts: Accounts
@@ -68,7 +68,7 @@ class Log:
     settings: dict[str, Any]
     dropped: dict[str, int]
     warnings: tuple[str, ...]
-    order: Order
+    unsure: Columns | None
 
     def __len__(self) -> int:
         return len(self.source)
@@ -191,7 +191,7 @@ def read_log(
         settings=settings,
         dropped=dropped,
         warnings=(*warnings, *look_alikes(events.accounts.ids)),
-        order=_checked_order(events) if source is None and target is None else "said",
+        unsure=_check_order(events) if source is None and target is None else None,
     )
 
 
@@ -207,14 +207,16 @@ def _distinct_tables(files: Any) -> list[Table]:
     return list(tables.values())
 
 
-def _checked_order(events: Events) -> Order:
-    if events.headerless:
-        unnamed = np.isin(events.rows["file"], [*events.headerless])
-        file = events.files[min(events.headerless)].name
-        check_order(events.rows["source"][unnamed], events.rows["target"][unnamed], file)
-        return "position"
-    said = "tweet" in events.rows or "retweet" in " ".join(events.columns.values()).lower()
-    return "said" if said else "names"
+def _check_order(events: Events) -> Columns | None:
+    """Refuse files that seem to have the author first. Returns the columns that stay unclear."""
+    unclear = None
+    for columns, files in events.unsure.items():
+        every = len(files) == len(events.files)
+        rows = slice(None) if every else np.isin(events.rows["file"], [*files])
+        source, target = (events.rows[side][rows] for side in SIDES)
+        if not check_order(source, target, columns, events.files[min(files)].name):
+            unclear = columns
+    return unclear
 
 
 def _drop_outside(events: Events, span: tuple[float, float], dated: bool) -> dict[str, int]:

@@ -329,11 +329,22 @@ def test_a_log_without_a_header_is_refused_if_the_author_seems_to_come_first(tmp
     assert import_log(wrong, made.anchors, min_weight=1, source=2, target=1).hash == expected
 
 
-def test_anchors_who_only_retweet_tell_of_swapped_columns():
-    others = [(f"a{at}", "hub", 0) for at in range(99)]
-    log = pd.DataFrame([(star, f"{star}{at}", 0) for at in range(40) for star in "LR"] + others)
-    with pytest.raises(SwaysimError, match=r"anchors retweet 80 times.*--source 1 --target 2"):
-        import_log(log, ANCHORS, **LOOSE)
-    assert "author first" not in str(info(import_log(log, ANCHORS, **LOOSE, source=1, target=2)))
-    named = log.set_axis(["source", "target", "time"], axis=1)
-    assert "author first" in str(info(import_log(named, ANCHORS, **LOOSE)))
+def test_a_header_does_not_hide_that_the_source_is_the_author():
+    made = swaysim.synth("climate", users=300, steps=6)
+    wrong = made.log.set_axis(["Target", "Source", "time"], axis=1)
+    for log in (wrong, [made.log, wrong]):
+        with pytest.raises(SwaysimError, match=r"author first.*--source Target --target Source"):
+            swaysim.suggest_anchors(log)
+    assert len(read_log(wrong.rename(columns={"Source": "retweeter"}))) == len(wrong)
+
+
+@pytest.mark.parametrize("names", [range(3), ["source", "target", "time"]])
+def test_anchors_who_only_retweet_tell_of_swapped_columns(names):
+    def log(fans):
+        rows = [(star, f"{star}{at}", 0) for at in range(40) for star in "LR"]
+        return pd.DataFrame(rows + [(f"a{at}", "hub", 0) for at in range(fans)], columns=names)
+
+    with pytest.raises(SwaysimError, match=r"anchors retweet 80 times.*--source"):
+        import_log(log(60), ANCHORS, **LOOSE)
+    assert import_log(log(60), ANCHORS, **LOOSE, source=1, target=2).n_users == 143
+    assert import_log(log(99), ANCHORS, **LOOSE).n_users == 182  # the hub shows the direction
