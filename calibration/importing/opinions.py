@@ -109,6 +109,7 @@ def _outside_the_scale(values: np.ndarray, middle: float | None) -> Iterator[np.
     if middle is None:
         yield (values < 0) & (high > max(3, -2 * low))
     elif middle > 1:  # a scale from 0 or 1
+        yield values < 0
         yield (values < 0) | (values > 2 * middle - (0 not in values))
 
 

@@ -182,7 +182,7 @@ def test_ties_without_times_hold_at_every_step(tmp_path, text):
         (panel([1.5, 2.25, 6.5, -99] * 15), {}, "from 1.5 to 6.5, apart from '-99'"),
         (panel([*range(2, 9)] * 9), {"neutral": 4}, "'8'.*subtract 4 .* --neutral 0"),
         (panel([*range(1, 10), -9] * 6), {"neutral": 5}, "apart from '-9'"),
-        (panel([*range(9), -1] * 6), {"neutral": 5}, "apart from '-1'"),
+        (panel([*range(1, 11), -1] * 6), {"neutral": 5}, "apart from '-1'"),
         (panel([*range(-2, 6)] * 9), {}, "--neutral, even if it is 0"),
         (panel(range(1, 60)), {"neutral": 4}, "count its rows"),
         (panel().assign(opinion=1), {}, "'x', 'opinion'. Choose one with --opinion"),
