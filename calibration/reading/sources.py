@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -154,11 +154,10 @@ def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
             names = parquet.schema_arrow.names
             columns = layout.by_name(names, faults.name)
             if layout.seeks_type(columns):
-                for head in islice(parquet.iter_batches(SAMPLE_LINES), 1):
-                    cells = (
-                        c.to_pylist() if _TEXT.match(str(c.type)) else [] for c in head.columns
-                    )
-                    columns |= find_type_column([*zip_longest(*cells)], columns)
+                texts = [f.name for f in parquet.schema_arrow if _TEXT.match(str(f.type))]
+                for head in islice(parquet.iter_batches(SAMPLE_LINES, columns=texts), 1):
+                    rows = [[*map(row.get, names)] for row in head.to_pylist()]
+                    columns |= find_type_column(rows, columns)
             headings = {role: names[at] for role, at in columns.items()}
             batches = parquet.iter_batches(BLOCK_ROWS, columns=sorted({*headings.values()}))
             if not parquet.metadata.num_rows:
