@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.importing.grid import Grid
 from swaysim.calibration.importing.waves import spell_out_waves
+from swaysim.calibration.importing.zones import Zone, on_clock
 from swaysim.calibration.reading.blocks import Block
 from swaysim.calibration.reading.clock import Clock
 from swaysim.calibration.reading.columns import Layout
@@ -50,9 +51,15 @@ class Ties:
 
 
 def read_ties(
-    table: Table, layout: Layout, clock: Clock, grid: Grid, users: pa.Array, max_bad: float
+    table: Table,
+    layout: Layout,
+    clock: Clock,
+    zone: Zone | None,
+    grid: Grid,
+    users: pa.Array,
+    max_bad: float,
 ) -> Ties:
-    """Read ties for a panel with this grid and these users."""
+    """Read ties for a panel with this zone, this grid and these users."""
     block = read_table(table, layout)
     usable, file = np.ones(len(block.lines), dtype=bool), block.faults.name
     if "time" not in layout.chosen and not clock.dated and grid.first < _FIRST_YEAR:
@@ -62,6 +69,8 @@ def read_ties(
     times = clock.read_whole(spell_out_waves(block), usable) if "time" in block.columns else None
     warnings, step = block.faults.settle(usable.sum(), max_bad), None
     if times is not None:
+        if clock.dated:
+            times[usable] = on_clock(zone, block.columns["time"].filter(usable), times[usable])
         step = grid.step_of(np.where(usable, times, 0))
         if (outside := usable & (step < 0)).any():
             at, timeline = outside.argmax(), grid.timeline()

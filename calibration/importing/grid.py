@@ -7,7 +7,7 @@ import pandas as pd
 
 from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
-from swaysim.calibration.reading.times import DAY, HOUR, spell
+from swaysim.calibration.reading.times import DAY, HOUR, MINUTE, spell
 
 _MOSTLY_EMPTY = 5  # steps for each one that has rows
 _ROUNDING = 0.05  # of a step
@@ -24,7 +24,6 @@ class Grid:
         spacing: The distance between steps.
         steps: How many there are.
         slack: By what share of a step a time may fall short of it.
-        lead: How long before midnight UTC a month starts, in the panel's time zone.
     """
 
     unit: str
@@ -32,11 +31,10 @@ class Grid:
     spacing: float
     steps: int
     slack: float = 1e-9
-    lead: float = 0
 
     def step_of(self, times: np.ndarray) -> np.ndarray:
         """The step whose period holds each time, or -1."""
-        counts = _months(times + self.lead) if self.unit == "month" else times
+        counts = _months(times) if self.unit == "month" else times
         steps = (counts - self.first) / self.spacing + self.slack
         steps[~((steps >= 0) & (steps < self.steps))] = -1
         return steps.astype(np.int32)
@@ -79,7 +77,8 @@ def find_grid(times: np.ndarray, dated: bool, numbered: bool, file: str) -> Grid
 def _whole_grid(unit: str, counts: np.ndarray, spacing: float | None = None) -> Grid:
     offsets = np.minimum(counts - counts[0], 2.0**62).astype(np.int64)
     spacing = spacing or float(np.gcd.reduce(offsets)) or (DAY if unit == "moment" else 1)
-    return Grid(unit, float(counts[0]), spacing, round(offsets[-1] / spacing) + 1)
+    slack = 0 if unit == "moment" else Grid.slack  # a day's last microsecond is still that day
+    return Grid(unit, float(counts[0]), spacing, round(offsets[-1] / spacing) + 1, slack)
 
 
 def _decimal_grid(times: np.ndarray) -> Grid:
@@ -93,20 +92,9 @@ def _decimal_grid(times: np.ndarray) -> Grid:
     return Grid("number", float(times[0]), ticks.spacing / 1e6 if len(gaps) else 1, ticks.steps)
 
 
-def _day_of_month(moments: np.ndarray) -> np.ndarray:
-    return pd.to_datetime(moments.astype(np.int64), unit="us").day.to_numpy()
-
-
-def _lead(times: np.ndarray) -> float:
-    """East of Greenwich, midnight on the 1st is still the month before in UTC."""
-    ahead = -times % DAY
-    zoned = ahead.max() <= 14 * HOUR and not np.any(ahead % (HOUR / 4))
-    return float(ahead.max()) if zoned and np.all(_day_of_month(times + ahead) == 1) else 0
-
-
 def _calendar_grid(times: np.ndarray) -> Grid:
-    lead, days = _lead(times), np.round((times - times[0]) / DAY)
-    months, dates = _months(times + lead), _day_of_month(times + lead)
+    months, days = _months(times), np.round((times - times[0]) / DAY)
+    dates = pd.to_datetime(times.astype(np.int64), unit="us").day.to_numpy()
     monthly = len(times) > 1 and np.diff(days).min() >= 28 and np.diff(months).min() > 0
     ends = np.all(_months(times + 2 * DAY) > months)
     # Waves every 4 weeks or 30 days drift through the month.
@@ -114,7 +102,10 @@ def _calendar_grid(times: np.ndarray) -> Grid:
         grid = _whole_grid("month", months)
         # pandas names a quarter or a year by its last day.
         closing = ends and grid.spacing in (3, 6, 12) and (grid.first + 1) % grid.spacing == 0
-        return replace(grid, first=grid.first - closing * (grid.spacing - 1), lead=lead)
+        return replace(grid, first=grid.first - closing * (grid.spacing - 1))
+    if np.all(times % DAY >= DAY - MINUTE) and np.all(np.diff(days) > 0):  # 23:59 ends a period
+        grid = _whole_grid("moment", np.ceil(times / DAY) * DAY)
+        return replace(grid, first=grid.first - grid.spacing)
     shifts = times - times[0] - days * DAY
     if np.abs(shifts).max() <= HOUR and np.all(np.diff(days) > 0):
         times = times[0] + shifts.min() + days * DAY  # local midnight moves by an hour in summer

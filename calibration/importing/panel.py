@@ -17,6 +17,7 @@ from swaysim.calibration.importing.edges import Ties, read_ties
 from swaysim.calibration.importing.grid import find_grid
 from swaysim.calibration.importing.opinions import read_opinion_column
 from swaysim.calibration.importing.waves import spell_out_waves
+from swaysim.calibration.importing.zones import find_zone, on_clock
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.calibration.reading.accounts import Accounts
 from swaysim.calibration.reading.blocks import Block
@@ -90,6 +91,9 @@ def import_panel(
     if not (known := usable & ~np.isnan(opinions.x)).any():
         raise SwaysimError(f"{block.faults.name} has no opinions.")
     time_name = plain(block.headings.get("time", "time"))
+    dates_read = block.columns["time"].filter(usable), times[usable]
+    if zone := find_zone(*dates_read) if clock.dated else None:
+        times[usable] = on_clock(zone, *dates_read)
     grid = find_grid(times[usable], clock.dated, time_name == "step", block.faults.name)
     listed, renumbered = used_rows(len(ids), users[usable])
     ids, users = ids.filter(listed), renumbered[users[known]]
@@ -102,7 +106,7 @@ def import_panel(
             layout, names={**layout.names, "time": f"{time_name} {layout.names['time']}"}
         )
         clock = Clock(clock.dated, dates or clock.settled, _OTHER_TIMES)
-        ties = read_ties(edges, layout, clock, grid, ids, max_bad)
+        ties = read_ties(edges, layout, clock, zone, grid, ids, max_bad)
     ids, users = ties.ids, ties.panel_rows[users]
     check_size(len(ids), grid.steps)
 

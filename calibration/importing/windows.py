@@ -22,7 +22,7 @@ from swaysim.abm.limits import check_size
 from swaysim.abm.threads import thread_map
 from swaysim.calibration.importing.pairs import Pairs, keys_by_slice
 from swaysim.calibration.reading.log import Log, Times
-from swaysim.calibration.reading.times import DAY, HOUR, SECOND, spell
+from swaysim.calibration.reading.times import DAY, HOUR, MINUTE, SECOND, spell
 
 Length = str | float | timedelta
 Out = TypeVar("Out")
@@ -30,7 +30,7 @@ _ROWS_FOR_THREADS = 300_000
 _SILENT_YEARS = 10
 _UNITS = {
     "s|secs?|seconds?": SECOND,
-    "mins?|minutes?": 60 * SECOND,
+    "mins?|minutes?": MINUTE,
     "h|hours?": HOUR,
     "d|days?": DAY,
     "w|weeks?": 7 * DAY,

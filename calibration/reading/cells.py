@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 
 def to_arrow(cells: Sequence[Any] | pd.Series | pa.Array | pa.ChunkedArray) -> pa.Array:
     """Cells as one plain Arrow array. Cells of mixed types become text."""
+    if isinstance(cells, pd.Series) and cells.dtype == object and infer_dtype(cells) == "datetime":
+        cells = cells.map(_cell_text)  # Arrow would give all the first one's offset from UTC
     if not isinstance(cells, pa.Array | pa.ChunkedArray):
         try:
             cells = pa.array(cells, from_pandas=True)

@@ -18,7 +18,7 @@ from dateutil.parser import parse
 from swaysim.calibration.reading.cells import as_text, distinct
 from swaysim.calibration.reading.numbers import plain_numbers
 
-SECOND, HOUR, DAY = 1e6, 3600e6, 86400e6
+SECOND, MINUTE, HOUR, DAY = 1e6, 60e6, 3600e6, 86400e6
 
 _CLOCK = (
     r"^(?P<before>[^:]*?)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -84,7 +85,7 @@ def test_opinions_become_x(values, options, expected):
         ),
         (
             pd.to_datetime(["2020-03-23", "2020-03-30", "2020-04-13"]).tz_localize("Europe/Rome"),
-            [f"2020-{day}T22:00" for day in ("03-22", "03-29", "04-05", "04-12")],
+            [f"2020-{day}" for day in ("03-23", "03-30", "04-06", "04-13")],
         ),
     ],
 )
@@ -375,3 +376,38 @@ def test_a_fresh_process_reads_periods_from_parquet(tmp_path):
     panel(times=pd.period_range("2020-01", periods=3, freq="M")).to_parquet(tmp_path / "p.parquet")
     code = "import swaysim; print(swaysim.import_panel('p.parquet').timeline.label(1))"
     assert b"2020-02-01" in subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "Asia/Kolkata", "America/Los_Angeles"])
+@pytest.mark.parametrize("period", ["D", "W", "M", "Q"])
+@pytest.mark.parametrize("end", ["start_time", "end_time"])
+def test_ties_keep_their_period_whichever_table_has_a_zone(zone, period, end):
+    periods = pd.period_range("2020-03-06", periods=5, freq=period)
+    steps, times = getattr(periods, end).floor("s"), periods.start_time.append(periods.end_time)
+    local, local_times = steps.tz_localize(zone), times.floor("s").tz_localize(zone)
+    utc_times = local_times.tz_convert("UTC")
+    cases = [(local, times), (steps, local_times), (local, local_times), (local, utc_times)]
+    cases += [(local.astype(str), times), (steps, local_times.strftime("%a %b %d %X %z %Y"))]
+    cases += [([*map(datetime.fromisoformat, local.astype(str))], times)]
+    if period in "MQ" and end == "end_time":
+        cases += [(local.as_unit("s").asi8, utc_times)]
+    for waves, moments in cases:
+        ties = edges(*(("a", "b", time, 1 + at % 5) for at, time in enumerate(moments)))
+        dataset = import_panel(panel([-1, 1, 2, 3, 4], waves), ties)
+        assert np.array_equal(dataset.timeline.starts, periods.start_time)
+        assert [dataset.network[step][0, 1] for step in range(5)] == [2, 4, 6, 8, 10]
+
+
+@pytest.mark.parametrize(
+    ("times", "first"),
+    [
+        (pd.date_range("2020-01-31 12:00", periods=3, freq="ME"), "2020-01-01"),
+        (pd.date_range("2020-01-31 12:00", periods=3, freq="ME", tz="UTC"), "2020-01-01"),
+        (["2020-01-31T23:00Z", "2020-02-29T23:00Z", "2020-03-31T22:00Z"], "2020-02-01"),
+        (pd.date_range("2020-02", periods=3, freq="MS", tz="UTC").tz_convert("EST"), "2020-02-01"),
+        (pd.date_range("2020-10-25 01:00", periods=3, freq="h", tz="CET"), "2020-10-24T23:00"),
+    ],
+)
+def test_the_clock_that_steps_follow(times, first):
+    dataset = import_panel(panel(times=times))
+    assert (dataset.timeline.label(0), dataset.n_steps) == (first, 3)
