@@ -29,12 +29,14 @@ class Clock:
         dated: Whether times are dates. If not, they are plain numbers.
         dates: `day-first` or `month-first`. None lets the dates decide, where they can.
         hint: What to suggest if times are not of this kind.
+        needed: Whether every row must have a time. If not, one that is no date is 0.
         settled: The order that `settle` last found, if it had to find one.
     """
 
     dated: bool
     dates: str | None = None
     hint: str = ""
+    needed: bool = True
     settled: str | None = None
     _unclear: list[tuple[Faults, int, str]] = field(default_factory=list)
 
@@ -48,6 +50,8 @@ class Clock:
         Clears `usable` where there is no reading.
         """
         cells = block.columns["time"]
+        if not self.needed:
+            return {"time": np.nan_to_num(np.fmax.reduce(self._moments(cells)))}
         readings = self._moments(cells) if self.dated else read_numbers(block, "time")[None]
         # A spreadsheet rounds a whole column, so its first cells tell.
         if self.dated and cells.type == pa.string() and matches(cells[:20], _ROUNDED).any():

@@ -65,14 +65,9 @@ class Layout:
             return replace(self, names={**self.names, "weight": ""}, chosen=chosen)
         return replace(self, chosen=chosen)
 
-    def without(self, role: str) -> "Layout":
-        """This layout with a role that is not read."""
-        return replace(
-            self,
-            names={other: names for other, names in self.names.items() if other != role},
-            required=tuple(other for other in self.required if other != role),
-            chosen={other: column for other, column in self.chosen.items() if other != role},
-        )
+    def optional(self, role: str) -> "Layout":
+        """This layout with a role that may be missing."""
+        return replace(self, required=tuple(other for other in self.required if other != role))
 
     @cached_property
     def _sought(self) -> set[str]:

@@ -144,7 +144,8 @@ def _unnamed_columns(
     used = max((at + 1 for row in rows.values() for at, cell in enumerate(row) if cell), default=1)
     columns = layout.by_position(min(width, used), file, _KONECT if konect else ())
     # Under `--window all` a third column is skipped as the time, but may hold weights.
-    skipped = used == 3 and layout.names.get("weight") and 2 not in columns.values()
+    guessed = columns.get("time") == 2 and "time" not in (*layout.required, *layout.chosen)
+    skipped = used == 3 and guessed and layout.what == "log" and layout.names["weight"]
     if skipped and all(re.fullmatch(r"\d{1,3}(\.\d*)?", row[-1]) for row in rows.values()):
         raise SwaysimError(
             f"{file} has no header, so its third column could hold weights or times. "

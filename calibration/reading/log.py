@@ -131,7 +131,7 @@ def read_log(
         until: The last day or moment to keep.
         exclude: Accounts whose retweets, given and received, are left out: a file or a list.
         max_bad: The share of a file's rows that may be unusable.
-        times: Whether times are `dates` or plain `numbers`. With `none` they are not read.
+        times: Whether times are `dates` or plain `numbers`. With `none` they may be missing.
     """
     tables = _distinct_tables(files)
     if times not in _HINTS:
@@ -142,8 +142,8 @@ def read_log(
         source=source, target=target, time=time, weight=weight, tweet=tweet, type=type
     )
     if times == "none":
-        layout = layout.without("time")
-    clock = Clock(times == "dates", dates, _HINTS[times])
+        layout = layout.optional("time")  # it still tells repeats, and the latest handles
+    clock = Clock(times == "dates", dates, _HINTS[times], needed=times != "none")
     span = clock.span(since, until)
     unwanted = None if exclude is None else read_id_list(exclude)
     types = Types(keep_types)
@@ -155,7 +155,8 @@ def read_log(
     if "weight" in rows:
         dropped["of weight 0"] = events.drop(rows["weight"] == 0)
     dropped |= _drop_outside(events, span, clock.dated)
-    good -= _drop_strays(events, span, clock.dated)
+    if clock.needed:
+        good -= _drop_strays(events, span, clock.dated)
     for faults, count in zip(events.files, good, strict=True):
         warnings += faults.settle(count, max_bad)
     dropped["unusable"] = sum(faults.count for faults in events.files)
@@ -184,7 +185,7 @@ def read_log(
         events.accounts,
         source=rows["source"],
         target=rows["target"],
-        time=rows["time"],
+        time=rows["time"] if clock.needed else np.zeros(len(events)),
         weight=rows.get("weight"),
         times=times,
         synthetic=any(map(is_synthetic, tables)),
@@ -252,10 +253,11 @@ def _drop_repeats(events: Events, times: Times) -> int:
     rows = events.rows
     count = events.drop(repeats.same_tweet(rows)) if "tweet" in rows else 0
     named = "tweet" in rows and rows["tweet"].all()
-    if len(events.files) == 1 or named or times == "none" or not len(events):
+    timed = rows["time"] != (0 if times == "none" else np.inf)
+    if len(events.files) == 1 or named or not timed.any():
         return count
-    repeated = repeats.same_moment(rows)
-    if repeats.tells_moments(rows["time"], times == "dates"):
+    repeated = repeats.same_moment(rows) & timed
+    if repeats.tells_moments(rows["time"], times != "numbers"):
         return count + events.drop(repeated)
     if repeated.any():
         faults, at = events.by_file(repeated)[0]

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from swaysim import SwaysimError
+from swaysim import SwaysimError, suggest_anchors
 from swaysim.data import import_log, info, read_log
 
 T = 1_600_000_000
@@ -193,3 +193,18 @@ def test_exclude_drops_retweets_given_and_received(tmp_path):
     assert named(log) == [("Cy", "Di", T + 5)]
     assert (len(log.users), log.dropped["by --exclude"]) == (2, 2)
     assert "'404'" in log.warnings[0]
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_anchors_are_suggested_from_each_export_under_their_latest_handles(tmp_path, export):
+    file = save(export(POSTS), tmp_path / "export")
+    assert suggest_anchors(file)[["handle", "retweets"]].values.tolist() == [["Bob", 2], ["Di", 1]]
+    renamed = twitwi([("14", "Cy", "Di", T + 9)]).assign(retweeted_user="Abe")
+    assert suggest_anchors([renamed, file])["handle"].tolist() == ["Bob", "Abe"]
+
+
+def test_overlap_counts_once_in_a_single_window_too():
+    assert len(read_log([plain(POSTS), plain(POSTS)], times="none")) == 3
+    for untimed in (plain(POSTS).drop(columns="time"), plain(POSTS).assign(time="spring")):
+        log = read_log([untimed, untimed.copy(), plain(POSTS)], times="none")
+        assert (len(log), log.warnings) == (9, ())
