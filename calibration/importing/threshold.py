@@ -1,6 +1,6 @@
 """From a window's directed counts to its graph."""
 
-from math import inf, nextafter
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from swaysim.calibration.importing.pairs import Pairs
 from swaysim.calibration.importing.windows import Windows, spread, total
 
 MinWeight = float | str
+_ROUNDING = 1e-13  # in floats, 0.7 + 0.2 + 0.1 is under 1, and 0.1 + 0.2 is over 0.3
 
 
 def check_min_weight(value: MinWeight) -> MinWeight:
@@ -40,7 +41,9 @@ def _median_weight(ties: Pairs) -> float:
 
 def _threshold(ties: Pairs, min_weight: MinWeight, median: float) -> Pairs:
     """The ties of at least `min_weight`, or with `median` those above the median weight."""
-    return ties.at_least(nextafter(median, inf) if min_weight == "median" else float(min_weight))
+    if min_weight == "median":
+        return ties.at_least(median * (1 + _ROUNDING))
+    return ties.at_least(float(min_weight) * (1 - _ROUNDING))
 
 
 def tie_graph(counts: csr_array, min_weight: MinWeight) -> csr_array:

@@ -348,3 +348,11 @@ def test_anchors_who_only_retweet_tell_of_swapped_columns(names):
         import_log(log(60), ANCHORS, **LOOSE)
     assert import_log(log(60), ANCHORS, **LOOSE, source=1, target=2).n_users == 143
     assert import_log(log(99), ANCHORS, **LOOSE).n_users == 182  # the hub shows the direction
+
+
+@pytest.mark.parametrize("min_weight", [0.9, "median"])
+def test_rounding_does_not_carry_a_tie_across_the_threshold(min_weight):
+    rows = [("a", "b", 0.7), ("b", "a", 0.2), ("c", "d", 0.1), ("d", "c", 0.2)]
+    rows += [("e", other, 0.3) for other in "fgh"]
+    log = read_log(pd.DataFrame(rows, columns=["source", "target", "weight"]), times="none")
+    assert tie_graph(log.counts(), min_weight).data[::2] == pytest.approx([0.9])
