@@ -18,6 +18,7 @@ ORDERS = ("day-first", "month-first")
 OTHER_ORDER = "its day and month are not in the order of the other dates"
 STRAY = "the time {} is far from all the others"
 _ROUNDED = r"^\d[.,]\d{1,5}[eE]\+\d\d$"
+_MOMENT = re.compile(r":|\d{9}")  # a clock, or a Unix time
 _PERIOD = r"\d{4}\W?[A-Z]*\d{0,2}|(\D+|[A-Z]?\d\d?\W)\d{4}"
 
 
@@ -114,7 +115,7 @@ class Clock:
         """The first and the last time to keep. A date without a clock stands for its whole day."""
         first = -np.inf if since is None else self._bound(since, "--from")
         last = np.inf if until is None else self._bound(until, "--until")
-        if self.dated and until is not None and ":" not in str(until) and last % DAY == 0:
+        if self.dated and until is not None and last % DAY == 0 and not _MOMENT.search(str(until)):
             last += DAY - 1
         if last < first:
             raise SwaysimError(f"--until {until} comes before --from {since}.")

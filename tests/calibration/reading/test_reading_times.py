@@ -86,7 +86,8 @@ def test_from_and_until_keep_both_days():
     log = log_at(times, since="2020-01-03", until=date(2020, 1, 4))
     assert days(log) == ["2020-01-03"] * 2 + ["2020-01-04"] * 2
     assert log.dropped == {"before --from": 4, "after --until": 12}
-    assert len(log_at(times, until="2020-01-02T00:00")) == 3
+    for moment in ("2020-01-02T00:00", 1577923200):
+        assert len(log_at(times, until=moment)) == 3
     assert log_at(range(10), since=2, until="4", times="numbers").time.tolist() == [2, 3, 4]
     for options, message in (
         ({"since": "nan", "times": "numbers"}, "a plain number, not 'nan'"),
