@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from swaysim.calibration.reading.cells import as_text, matches
 from swaysim.calibration.reading.numbers import plain_numbers
-from swaysim.calibration.reading.times import DAY, HOUR, MINUTE
+from swaysim.calibration.reading.times import DAY, HOUR, MINUTE, read_moments
 
 _OFFSET = r"(?i):\d\d[\d.,]*[ APMUTCG]*(?P<sign>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
 _ZONED = rf"{_OFFSET}|\dZ|UTC|GMT|^~|^(\d{{9}}|\d{{10}}(\d{{3}})*)(\.|$)"  # or a Unix time
@@ -56,10 +56,16 @@ def _local(cells: pa.Array, times: np.ndarray) -> np.ndarray:
     """Times on the clock that their cells name, or that they evidently were converted from."""
     if not np.any(times % DAY):  # days in UTC, whichever zone shows them
         return times
+    ahead = _offsets(cells, times)
+    return times + (ahead if ahead.any() else _implied(times))
+
+
+def _offsets(cells: pa.Array, times: np.ndarray) -> np.ndarray:
+    if pa.types.is_timestamp(cells.type):
+        return read_moments(pc.local_timestamp(cells))[0] - times
     sign, *parts = pc.extract_regex(as_text(cells), _OFFSET).flatten()
     hours, minutes = (plain_numbers(pc.utf8_lpad(as_text(part), 1, "0")) for part in parts)
-    ahead = np.where(matches(as_text(sign), "-"), -1, 1) * (hours * HOUR + minutes * MINUTE)
-    return times + (ahead if ahead.any() else _implied(times))
+    return np.where(matches(as_text(sign), "-"), -1, 1) * (hours * HOUR + minutes * MINUTE)
 
 
 def _implied(times: np.ndarray) -> np.ndarray | float:
