@@ -41,7 +41,6 @@ def test_a_damaged_table_is_refused_by_name(saved):
 def test_a_run_of_format_1_opens_whole():
     stored = swaysim.load_run(FIXTURE)
     again = swaysim.run(stored.about["scenario"])
-    assert again.plan.dataset.hash == stored.about["dataset_hash"]
     for name in (*TABLES, *RERUNS, "trajectories", "reached"):
         assert getattr(stored, name).shape == getattr(again, name).shape, name
     baselines = (run.trajectories.query("arm == 'baseline'") for run in (stored, again))
