@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,8 @@ class Hasher:
         self.own.add(home)
         if isinstance(value, FunctionType):
             return value.__code__, value.__defaults__, value.__kwdefaults__, self._used_by(value)
+        if isinstance(value, ModuleType):
+            _load_lazy(vars(value), list(vars(value)))
         # A package's parts count only where code names them, since any may be imported later.
         members = [
             (name, member)
@@ -92,15 +94,16 @@ class Hasher:
         codes = list(_nested(function.__code__))
         imported = [module for code in codes for module in _imports(code, function.__globals__)]
         names = [name for code in codes for name in code.co_names]
+        _load_lazy(function.__globals__, names)
         used = [function.__globals__.get(name) for name in names]
         used += [cell.cell_contents for cell in function.__closure__ or ()]
         used += imported
         for module in used:  # this goes on into what it appends, as in package.part.function
             if isinstance(module, ModuleType) and self._is_own(module.__name__):
-                inner = [sys.modules.get(f"{module.__name__}.{name}") for name in names]
-                used += filter(None, inner)
+                inner = list(_parts(module, names))
+                used += inner
                 if module in imported:
-                    imported += filter(None, inner)
+                    imported += inner
                     self.imports[module.__name__] = module
         return used
 
@@ -129,6 +132,23 @@ def _home(value: FunctionType | type | ModuleType) -> str:
     if isinstance(value, FunctionType):
         return value.__globals__.get("__name__", value.__module__)
     return value.__name__ if isinstance(value, ModuleType) else value.__module__
+
+
+def _load_lazy(namespace: dict[str, Any], names: list[str]) -> None:
+    """Carry out the lazy imports of these names, which can be neither hashed nor pickled."""
+    for name in names:
+        if type(value := namespace.get(name)) is LazyImportType:
+            with suppress(ImportError):  # the cells that need it will say so
+                namespace[name] = value.resolve()
+
+
+def _parts(package: ModuleType, names: list[str]) -> Iterator[ModuleType]:
+    """The package's modules of these names."""
+    for name in names:
+        with suppress(ImportError):
+            getattr(package, name, None)  # `lazy import package.part` waits for this
+        if part := sys.modules.get(f"{package.__name__}.{name}"):
+            yield part
 
 
 def _state(value: Any) -> Any:

@@ -75,6 +75,10 @@ USES = {
     "late": ("def get():\n import lab.deep.values\n return lab.deep.values.PULL", "get()"),
     "late function": ("def get():\n from lab_tools import pull\n return pull()", "get()"),
     "late relative": ("from lab.deep import get", "get()"),
+    "lazy function": ("lazy from lab_tools import pull", "pull()"),
+    "lazy module": ("lazy import lab_tools", "lab_tools.pull()"),
+    "lazy package": ("lazy import lab.deep.values", "lab.deep.values.PULL"),
+    "lazy in a helper": ("import lab_tools", "lab_tools.PULL"),
 }
 
 
@@ -97,7 +101,7 @@ def lab(tmp_path, monkeypatch):
             f"{others}lab/deep/__init__.py": "def get(): from . import values; return values.PULL",
             f"{others}lab/deep/values.py": f"PULL = {pull}",
             f"{others}lab_tools.py": f"def pull(): return {pull}\nclass Settings: pass\n"
-            "settings = Settings()\nsettings.pull = pull()",
+            "settings = Settings()\nsettings.pull = pull()\nlazy from lab.deep.values import PULL",
         }
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
