@@ -1,6 +1,6 @@
 """The peers' side of `readout.py`, which runs this file in an environment that holds them.
 
-    python -m venv peers
+    python3.12 -m venv peers
     peers/bin/pip install node2vec pecanpy fastnode2vec umap-learn pandas "pyarrow<26"
 
 Imports and compilation are left out of the peers' times.

@@ -55,8 +55,7 @@ class Process:
 
 def start_spare() -> None:
     """Start one process before anything is known of the sweep, if a second core can load it."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if cores > 1 and not idle():
+    if (os.process_cpu_count() or 1) > 1 and not idle():
         idle().append(Process())
 
 

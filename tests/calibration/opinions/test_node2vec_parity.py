@@ -1,5 +1,7 @@
 """The Numba back end against the node2vec package. `.ci/node2vec-parity` runs these."""
 
+import os
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -10,7 +12,9 @@ from swaysim.calibration.opinions.node2vec import embedding, reference
 from swaysim.calibration.opinions.node2vec.guide import unit_length
 from swaysim.readout import ReadoutSettings, read_opinions
 
-pytest.importorskip("node2vec", reason="needs an environment of its own: run .ci/node2vec-parity")
+pytestmark = pytest.mark.skipif(
+    "SWAYSIM_NODE2VEC_PYTHON" not in os.environ, reason="run .ci/node2vec-parity"
+)
 
 
 @pytest.mark.parametrize(("p", "q"), [(1, 1), (0.5, 2)])

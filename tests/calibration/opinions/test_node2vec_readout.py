@@ -1,6 +1,6 @@
 """The whole node2vec readout. Slow, since UMAP compiles for most of a minute on first use."""
 
-from importlib.util import find_spec
+import sys
 
 import networkx as nx
 import numba
@@ -146,7 +146,8 @@ def test_an_interrupted_import_resumes_from_its_finished_windows(tmp_path, monke
     assert [entry.name for entry in tmp_path.iterdir()] == ["out"]
 
 
-@pytest.mark.skipif(find_spec("node2vec") is not None, reason="the package is installed")
-def test_the_missing_back_end_is_named(small):
-    with pytest.raises(swaysim.SwaysimError, match=r"pip install '\.\[node2vec\]'"):
+@pytest.mark.parametrize("python", ["", "no/such/python", sys.executable], ids=range(3))
+def test_the_missing_back_end_is_named(small, monkeypatch, python):
+    monkeypatch.setenv("SWAYSIM_NODE2VEC_PYTHON", python)
+    with pytest.raises(swaysim.SwaysimError, match="pip install node2vec"):
         read([small[0]], small[1], backend="node2vec")
