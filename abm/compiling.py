@@ -22,7 +22,7 @@ class _Cache(FunctionCache):
         rtsys.initialize(target_context)
         try:
             return self._load_overload(sig, target_context)
-        except (EOFError, UnpicklingError):  # cut short, as by a power failure
+        except EOFError, UnpicklingError:  # cut short, as by a power failure
             self.flush()
             return None
 

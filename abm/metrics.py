@@ -3,15 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from inspect import getdoc
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.registry import Registry
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.view import View
+lazy from swaysim.abm.engine.view import View
 
 Measure = Callable[["View"], np.ndarray]
 
@@ -39,7 +36,7 @@ def metric(function: Measure) -> Measure:
     return function
 
 
-def measure(view: "View", names: Iterable[str] = CORE) -> dict[str, np.ndarray]:
+def measure(view: View, names: Iterable[str] = CORE) -> dict[str, np.ndarray]:
     """The named metrics of a view."""
     values = {name: np.asarray(METRICS[name].of(view), float) for name in names}
     for name, value in values.items():
@@ -61,37 +58,37 @@ def mean_spin(spins: np.ndarray) -> np.ndarray:
 
 
 @metric
-def active(view: "View") -> np.ndarray:
+def active(view: View) -> np.ndarray:
     """How many humans are present."""
     return view.sums.users
 
 
 @metric
-def magnetization(view: "View") -> np.ndarray:
+def magnetization(view: View) -> np.ndarray:
     """The mean spin."""
     return ratio(view.sums.spin, view.sums.users)
 
 
 @metric
-def mean_x(view: "View") -> np.ndarray:
+def mean_x(view: View) -> np.ndarray:
     """The mean of x."""
     return ratio(view.sums.x, view.sums.users)
 
 
 @metric
-def flip_rate(view: "View") -> np.ndarray:
+def flip_rate(view: View) -> np.ndarray:
     """The share who changed spin since the step before, of the non-anchors present at both."""
     return ratio(view.sums.flips, view.sums.free_stayers)
 
 
 @metric
-def polarization(view: "View") -> np.ndarray:
+def polarization(view: View) -> np.ndarray:
     """The standard deviation of x."""
     return np.sqrt(np.maximum(ratio(view.sums.x_squared, view.sums.users) - mean_x(view) ** 2, 0))
 
 
 @metric
-def lasting_conversions(view: "View") -> np.ndarray:
+def lasting_conversions(view: View) -> np.ndarray:
     """The share who have held the opposite of their first spin for the last four steps."""
     world = view.world
     converted = np.where(world.first_x > 0, ~world.up, world.up) & view.who
@@ -101,18 +98,18 @@ def lasting_conversions(view: "View") -> np.ndarray:
 
 
 @metric
-def cross_exposure(view: "View") -> np.ndarray:
+def cross_exposure(view: View) -> np.ndarray:
     """The other camp's share of what a user hears, averaged over those who hear anybody."""
     return ratio(view.mean(view.across), 1 - cut_off(view))
 
 
 @metric
-def cut_off(view: "View") -> np.ndarray:
+def cut_off(view: View) -> np.ndarray:
     """The share who hear nobody."""
     return view.mean(~view.connected)
 
 
-def turnover(view: "View") -> dict[str, np.ndarray]:
+def turnover(view: View) -> dict[str, np.ndarray]:
     """What flips, and then entries, added to the magnetization. Exits make up the rest."""
     sums = view.sums
     flips = ratio(2 * sums.flipped_spin, sums.stayers)

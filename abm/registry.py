@@ -6,16 +6,13 @@ from functools import cache
 from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
 from swaysim.abm.errors import SwaysimError, suggest
-
-Entry = TypeVar("Entry")
 
 PLUGIN_FILES: list[Path] = []  # those loaded so far, which worker processes must load too
 
 
-class Registry(dict[str, Entry]):
+class Registry[Entry](dict[str, Entry]):
     """Entries by name. A lookup ignores letter case, and suggests the nearest name if it fails."""
 
     def __init__(self, noun: str) -> None:

@@ -12,24 +12,19 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
-Out = TypeVar("Out")
+lazy import numba
 
 
 def thread_count() -> int:
     """How many threads this caller may use."""
-    import numba
-
     return numba.get_num_threads()
 
 
 @contextmanager
 def at_most(threads: int) -> Iterator[None]:
     """Use no more than this many threads inside the block."""
-    import numba
-
     allowed = thread_count()
     numba.set_num_threads(min(threads, allowed))
     try:
@@ -38,7 +33,7 @@ def at_most(threads: int) -> Iterator[None]:
         numba.set_num_threads(allowed)
 
 
-def thread_map(
+def thread_map[Item, Out](
     work: Callable[[Item], Out], items: Iterable[Item], streaming: bool = False
 ) -> Iterator[Out]:
     """`map` on threads, in order, for coarse work such as one window each.

@@ -11,6 +11,8 @@ from swaysim.calibration.fits.fit import Fit, fit_rules
 from swaysim.calibration.fits.storage import as_fit
 from swaysim.scenarios.rule_choice import RuleChoice, as_choice
 from swaysim.scenarios.scenario import Scenario
+lazy from swaysim.abm.data.following import default_rate, measured_rate
+lazy from swaysim.calibration.checks.run import run_checks
 
 
 class Resolved(NamedTuple):
@@ -29,8 +31,6 @@ def _fit_of(dataset: Dataset, model: str) -> Fit:
 @once_per_dataset
 def _checked(dataset: Dataset, fit: Fit) -> Fit:
     """A bare fit, with the verdict and the defaults that `calibrate` would give."""
-    from swaysim.calibration.checks.run import run_checks
-
     return replace(fit, checks=run_checks(dataset, fit, forecasts=False))
 
 
@@ -63,8 +63,6 @@ def follow_rate(scenario: Scenario, dataset: Dataset, fit: Fit | None) -> float:
     checks = fit.checks if fit and fit.dataset_hash == dataset.hash else None
     if checks and checks.follow_rate is not None:
         return checks.follow_rate
-    from swaysim.abm.data.following import default_rate, measured_rate
-
     rate = default_rate(dataset) if scenario.ties is None else measured_rate(dataset)
     if isinstance(rate, str):
         raise SwaysimError(f'ties = "follow" needs a follow_rate here. {rate}')

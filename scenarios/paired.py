@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from swaysim.scenarios.groups import members
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE
 
-Key = TypeVar("Key")
 Row = dict[str, np.ndarray]  # a value for each replicate, by metric
 _SUMS = "*"  # the name under which a view's sums wait. No metric can have it.
 
@@ -133,14 +132,16 @@ class Series:
     differences: dict[tuple[str, str], Row] = field(default_factory=dict)
 
     @classmethod
-    def join(cls, parts: "list[Series]", axis: int) -> "Series":
+    def join(cls, parts: list[Series], axis: int) -> Series:
         """Join along the steps (axis 0) or the replicates (axis 1)."""
         join = partial(np.concatenate, axis=axis)
         arms, differences = [p.arms for p in parts], [p.differences for p in parts]
         return cls(_combine(arms, join), _combine(differences, join))
 
 
-def _combine(tables: Sequence[dict[Key, Row]], join: Callable[..., np.ndarray]) -> dict[Key, Row]:
+def _combine[Key](
+    tables: Sequence[dict[Key, Row]], join: Callable[..., np.ndarray]
+) -> dict[Key, Row]:
     return {
         key: {name: join([table[key][name] for table in tables]) for name in row}
         for key, row in tables[0].items()

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from math import comb
-from typing import TYPE_CHECKING
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.timeline import Timeline
@@ -22,11 +21,10 @@ from swaysim.scenarios.interventions.opinions import RuleChange
 from swaysim.scenarios.rule_choice import RuleChoice
 from swaysim.scenarios.scenario import BASELINE, TREATED, Group, Scenario
 from swaysim.scenarios.sources import GRAPH_STEPS, is_single_graph, open_source
-
-if TYPE_CHECKING:
-    from swaysim.abm.agents.model import OpinionModel
-    from swaysim.abm.engine.world import Intervening, World
-    from swaysim.scenarios.interventions.course import Course
+lazy from swaysim.abm.agents.model import OpinionModel
+lazy from swaysim.abm.engine.world import Intervening, World
+lazy from swaysim.scenarios.groups import GroupRule
+lazy from swaysim.scenarios.interventions.course import Course
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Control:
 
     intervention: Intervention
 
-    def attach(self, world: "World") -> "Course":
+    def attach(self, world: World) -> Course:
         course = self.intervention.attach(world)
         course.at_random = True
         return course
@@ -122,19 +120,15 @@ class Plan:
         starts = (self.dataset.timeline.step_of(each.start) for each in self.interventions(arm))
         return min(starts, default=self.steps - 1)
 
-    def acting(self, arm: str) -> list["Intervening"]:
+    def acting(self, arm: str) -> list[Intervening]:
         """What a world takes on for an arm: the groups' rules, then the interventions."""
-        from swaysim.scenarios.groups import GroupRule
-
         own = [
             GroupRule(group, group.rule) for group in self.groups if isinstance(group.rule, Rule)
         ]
         return [*own, *self.arms.get(arm, ())]
 
-    def world(self, arm: str = BASELINE, first: int = 0, replicates: int = 1) -> "World":
+    def world(self, arm: str = BASELINE, first: int = 0, replicates: int = 1) -> World:
         """An arm at step 0, for up to 64 replicates from number `first` on."""
-        from swaysim.abm.engine.world import World
-
         return World(
             self.dataset,
             self.rule,
@@ -145,10 +139,8 @@ class Plan:
             follow_rate=self.follow_rate,
         )
 
-    def model(self, arm: str | None = None, replicate: int = 0) -> "OpinionModel":
+    def model(self, arm: str | None = None, replicate: int = 0) -> OpinionModel:
         """One replicate of an arm as a Mesa model. By default, the first arm with interventions."""
-        from swaysim.abm.agents.model import OpinionModel
-
         arm = self.arm(arm)
         if self.scenario.causal_share < 1 and arm != BASELINE:
             raise SwaysimError("A causal_share below 1 needs the baseline beside it: use `run`.")

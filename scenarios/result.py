@@ -15,6 +15,8 @@ from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.reach import ReachLog
 from swaysim.scenarios.scenario import BASELINE
 from swaysim.scenarios.wording import effect_sentence, emptied, notices, reach_notices, reversals
+lazy from swaysim.scenarios.extrapolation import extrapolation_table
+lazy from swaysim.scenarios.sensitivity import sensitivity_table, uncertainty_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,22 +74,16 @@ class Result:
     @cached_property
     def sensitivity(self) -> pd.DataFrame:
         """The last effect on the magnetization under other rules and assumptions. This reruns."""
-        from swaysim.scenarios.sensitivity import sensitivity_table
-
         return sensitivity_table(self)
 
     @cached_property
     def uncertainty(self) -> pd.DataFrame:
         """The spread of each arm's last effect, split into chance and the fit's uncertainty."""
-        from swaysim.scenarios.sensitivity import uncertainty_table
-
         return uncertainty_table(self)
 
     @cached_property
     def extrapolation(self) -> pd.DataFrame:
         """For each arm, the share of treated users outside the range that the fit saw."""
-        from swaysim.scenarios.extrapolation import extrapolation_table
-
         return extrapolation_table(self.plan)
 
     @cached_property

@@ -14,6 +14,7 @@ from pydantic import (
 from swaysim.abm.errors import suggest
 from swaysim.abm.rules.base import RULES, Rule
 from swaysim.scenarios.values import Number, Value, beside_file
+lazy from swaysim.calibration.fits.fit import ORIGINS
 
 
 def described(value: Any) -> Any:
@@ -91,8 +92,6 @@ def as_choice(rule: RuleChoice | Rule) -> RuleChoice | Rule:
     """A rule that a fit handed out, as the table that asks that fit for it."""
     if isinstance(rule, RuleChoice):
         return rule
-    from swaysim.calibration.fits.fit import ORIGINS
-
     return RuleChoice(**ORIGINS[rule]) if rule in ORIGINS else rule
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,7 @@ from swaysim.scenarios.paired import Lockstep
 from swaysim.scenarios.plan import Plan, make_plan
 from swaysim.scenarios.rule_choice import RuleChoice
 from swaysim.scenarios.scenario import BASELINE
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.result import Result
+lazy from swaysim.scenarios.result import Result
 
 REPLICATES = 16
 MODELS = ("M1", "M2", "M3", "M4", "M5")
@@ -58,17 +56,17 @@ def _changed(plan: Plan, changes: dict[str, Any]) -> Plan:
     return make_plan(load_scenario(plan.scenario, opened | changes))
 
 
-def _as_run(result: "Result", most: int) -> Effects:
+def _as_run(result: Result, most: int) -> Effects:
     recorded, step = result.series.differences, _last_step(result)
     return {arm: recorded[arm, BASELINE]["magnetization"][step, :most] for arm in result.plan.arms}
 
 
-def _last_step(result: "Result") -> int:
+def _last_step(result: Result) -> int:
     """The last step at which anybody is present."""
     return int(np.flatnonzero(result.series.arms[BASELINE]["active"][:, 0]).max(initial=0))
 
 
-def _rerun(result: "Result", plan: Plan, most: int) -> Effects:
+def _rerun(result: Result, plan: Plan, most: int) -> Effects:
     """The effects of another plan, in the first replicates."""
     arms = Lockstep(plan, 0, min(plan.scenario.replicates, most))
     for _ in range(_last_step(result)):
@@ -77,7 +75,7 @@ def _rerun(result: "Result", plan: Plan, most: int) -> Effects:
     return {arm: differences[arm, BASELINE]["magnetization"] for arm in plan.arms}
 
 
-def _by_causal_share(result: "Result") -> Iterator[tuple[float, Effects]]:
+def _by_causal_share(result: Result) -> Iterator[tuple[float, Effects]]:
     """The effects at each causal share. All are arms of one run, since they share a baseline."""
     plan = _changed(result.plan, {})
     own = plan.scenario.causal_share
@@ -103,7 +101,7 @@ def _rows(varied: str, setting: str, effects: Effects, as_run: bool) -> Iterator
         yield varied, setting, arm, *summary, as_run
 
 
-def sensitivity_table(result: "Result") -> pd.DataFrame:
+def sensitivity_table(result: Result) -> pd.DataFrame:
     """The last effect on the magnetization, a row for each variant and arm.
 
     All rows use the run's first 16 replicates, so they differ only in what is varied.
@@ -127,7 +125,7 @@ def sensitivity_table(result: "Result") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def uncertainty_table(result: "Result") -> pd.DataFrame:
+def uncertainty_table(result: Result) -> pd.DataFrame:
     """Standard deviations of each arm's last effect, over the first 64 replicates.
 
     `chance` is what is left with the coefficients held at their estimates, and `fit` is the rest

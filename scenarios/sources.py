@@ -4,19 +4,21 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 from inspect import signature
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import ConfigDict, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+lazy import networkx
 
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.limits import check_limit
 from swaysim.calibration.synthetic.recipes import make_recipe
 from swaysim.scenarios.rule_choice import described
 from swaysim.scenarios.values import Count, Share, Value, beside_file
-
-if TYPE_CHECKING:
-    from swaysim.abm.data.dataset import Dataset
+lazy from swaysim.abm.data.dataset import Dataset
+lazy from swaysim.abm.data.exchange import from_networkx
+lazy from swaysim.abm.data.storage import as_dataset
+lazy from swaysim.calibration.synthetic.presets import synth
 
 GRAPH_STEPS = 50  # how long a run on a single graph lasts, unless `steps` says otherwise
 
@@ -49,10 +51,8 @@ class Preset(Value):
         make_recipe(self.preset, **(self.model_extra or {}))
         return self
 
-    def build(self) -> "Dataset":
+    def build(self) -> Dataset:
         """Generate the dataset."""
-        from swaysim.calibration.synthetic.presets import synth
-
         return synth(self.preset, **(self.model_extra or {})).dataset
 
 
@@ -71,8 +71,6 @@ class Graph(Value):
     """Fixes the graph and the first opinions."""
 
     def _call(self) -> tuple[Callable[..., Any], dict[str, Any]]:
-        import networkx
-
         known = {
             name.removesuffix("_graph"): function
             for name, function in vars(networkx.generators).items()
@@ -101,12 +99,8 @@ class Graph(Value):
         check_limit("generated ties", next(rules, math.prod)(sizes), "Ask for a smaller graph.")
         return self
 
-    def build(self) -> "Dataset":
+    def build(self) -> Dataset:
         """Generate the graph, as a dataset of one step."""
-        import networkx
-
-        from swaysim.abm.data.exchange import from_networkx
-
         generator, arguments = self._call()
         try:
             graph = generator(**arguments)
@@ -140,23 +134,19 @@ Source = Annotated[
 
 
 @lru_cache(maxsize=2)
-def _generated(kind: type[Preset | Graph], settings: str) -> "Dataset":
+def _generated(kind: type[Preset | Graph], settings: str) -> Dataset:
     return kind.model_validate_json(settings).build()
 
 
-def open_source(source: Any) -> "Dataset":
+def open_source(source: Any) -> Dataset:
     """The dataset that a `dataset` key stands for. The last generated ones are kept."""
     if isinstance(source, Preset | Graph):
         return _generated(type(source), source.model_dump_json())
     if hasattr(source, "adj"):
-        from swaysim.abm.data.exchange import from_networkx
-
         return from_networkx(source)
-    from swaysim.abm.data.storage import as_dataset
-
     return as_dataset(source)
 
 
-def is_single_graph(dataset: "Dataset") -> bool:
+def is_single_graph(dataset: Dataset) -> bool:
     """Whether a dataset is one graph with first opinions, and no record of what came next."""
     return dataset.n_steps == 1 and dataset.provenance.get("source") == "graph"

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import pandas as pd
 
 from swaysim.abm.rules.base import Rule
 from swaysim.abm.rules.heat_bath import HeatBath
@@ -10,11 +12,7 @@ from swaysim.calibration.wording import percent
 from swaysim.scenarios.interventions.matching import rows_of
 from swaysim.scenarios.plan import Plan
 from swaysim.scenarios.scenario import BASELINE, TREATED
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from swaysim.scenarios.paired import Row
+lazy from swaysim.scenarios.paired import Row
 
 FEW_FLIPS = 100
 
@@ -150,7 +148,7 @@ def notices(plan: Plan) -> list[str]:
     return found
 
 
-def reach_notices(plan: Plan, reach: "pd.DataFrame") -> list[str]:
+def reach_notices(plan: Plan, reach: pd.DataFrame) -> list[str]:
     """A sentence for each intervention that reached nobody."""
     found = []
     for (arm, name), rows in reach.groupby(["arm", "intervention"], sort=False):
@@ -162,9 +160,9 @@ def reach_notices(plan: Plan, reach: "pd.DataFrame") -> list[str]:
     return found
 
 
-def emptied(plan: Plan, arms: Mapping[str, "Row"]) -> list[str]:
+def emptied(plan: Plan, arms: Mapping[str, Row]) -> list[str]:
     """A sentence for each arm that ends with everybody removed, so that its effects stop early."""
-    last = {arm: row["active"].nonzero()[0].max(initial=-1) for arm, row in arms.items()}
+    last = {arm: int(row["active"].nonzero()[0].max(initial=-1)) for arm, row in arms.items()}
     return [
         f"Nobody is left to measure in the arm “{arm}” from {when(plan, step + 1)} on."
         for arm, step in last.items()
@@ -172,7 +170,7 @@ def emptied(plan: Plan, arms: Mapping[str, "Row"]) -> list[str]:
     ]
 
 
-def reversals(plan: Plan, sensitivity: "pd.DataFrame") -> list[str]:
+def reversals(plan: Plan, sensitivity: pd.DataFrame) -> list[str]:
     """A sentence for each arm whose effect clearly takes the other sign under some variant."""
     found = []
     clear = sensitivity[sensitivity["effect"].abs() > 2 * sensitivity["mc_error"]]

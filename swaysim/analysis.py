@@ -1,7 +1,7 @@
 """Calibration, and each analysis of both papers as a function that returns tables."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.storage import as_dataset
@@ -34,12 +34,12 @@ from swaysim.calibration.analyses.ising.responses import flips_by_degree, respon
 from swaysim.calibration.analyses.ising.turnover import Periods, turnover
 from swaysim.calibration.fits.fit import Fit, fit_rules
 from swaysim.calibration.fits.storage import load_fit, write_fit
-
-if TYPE_CHECKING:
-    from swaysim.calibration.analyses.robustness import Robustness
-    from swaysim.calibration.reading.log import Log
-    from swaysim.calibration.reading.sources import Table
-    from swaysim.calibration.reading.stances import StanceTable
+lazy from swaysim.calibration.analyses.robustness import Robustness, check_robustness
+lazy from swaysim.calibration.reading.log import Log
+lazy from swaysim.calibration.reading.sources import Table
+lazy from swaysim.calibration.reading.stances import StanceTable
+lazy from swaysim.viz.calibration.report import write_report
+lazy from swaysim.viz.calibration.robustness import write_robustness_report
 
 __all__ = [
     "Fit",
@@ -115,22 +115,20 @@ def calibrate(
         with output_folder(out, "fit") as folder:
             write_fit(fit, folder)
             if report:
-                from swaysim.viz.calibration.report import write_report
-
                 write_report(dataset, fit, folder)
     return fit
 
 
 def robustness(
-    log: "Log | Table | Sequence[Table]",
-    anchors: "StanceTable",
+    log: Log | Table | Sequence[Table],
+    anchors: StanceTable,
     out: Location | None = None,
     *,
     windows: Sequence[str | float] = WINDOWS,
     steps: Sequence[str | float] = STEPS,
     min_weights: Sequence[str | float] = MIN_WEIGHTS,
     **options: Any,
-) -> "Robustness":
+) -> Robustness:
     """Import and fit a log under every combination of window, step and threshold.
 
     Args:
@@ -142,14 +140,10 @@ def robustness(
         min_weights: The thresholds on a tie's weight.
         **options: Other options of `import_log`, such as `source` or `min_windows`.
     """
-    from swaysim.calibration.analyses.robustness import check_robustness
-
     if out is not None:
         check_writable(out, "robustness")
     result = check_robustness(log, anchors, windows, steps, min_weights, **options)
     if out is not None:
-        from swaysim.viz.calibration.robustness import write_robustness_report
-
         with output_folder(out, "robustness") as folder:
             write_csv(result.settings, folder / "settings.csv")
             write_csv(result.drift_diffusion, folder / "drift_diffusion.csv")

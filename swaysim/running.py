@@ -2,16 +2,18 @@
 
 import tomllib
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomli_w
 
 from swaysim.abm.files.folders import Location, check_writable, output_folder
 from swaysim.scenarios.files import ScenarioLike, examples, load_scenario
-
-if TYPE_CHECKING:
-    from swaysim.abm.agents.model import OpinionModel
-    from swaysim.scenarios.result import Result
+lazy from swaysim import calibrate, import_log, synth
+lazy from swaysim.abm.agents.model import OpinionModel
+lazy from swaysim.scenarios.plan import make_plan
+lazy from swaysim.scenarios.result import Result, simulate
+lazy from swaysim.scenarios.storage import write_tables
+lazy from swaysim.viz.run.report import write_report
 
 DEMO_USERS = 20_000
 
@@ -22,7 +24,7 @@ def run(
     changes: Mapping[str, Any] | None = None,
     *,
     report: bool = True,
-) -> "Result":
+) -> Result:
     """Simulate the baseline and every arm of a scenario on shared noise.
 
     Args:
@@ -34,40 +36,28 @@ def run(
     checked = load_scenario(scenario, changes)
     if out is not None:
         check_writable(out, "run")
-    from swaysim.scenarios.plan import make_plan
-
     plan = make_plan(checked)
-    from swaysim.scenarios.result import simulate
-
     result = simulate(plan)
     if out is not None:
         save_run(result, out, report=report)
     return result
 
 
-def save_run(result: "Result", out: Location, *, report: bool = True) -> None:
+def save_run(result: Result, out: Location, *, report: bool = True) -> None:
     """Write a run's tables and report."""
-    from swaysim.scenarios.storage import write_tables
-
     with output_folder(out, "run") as folder:
         write_tables(result, folder)
         if report:
-            from swaysim.viz.run.report import write_report
-
             write_report(result, folder)
 
 
-def model(scenario: ScenarioLike, arm: str | None = None, replicate: int = 0) -> "OpinionModel":
+def model(scenario: ScenarioLike, arm: str | None = None, replicate: int = 0) -> OpinionModel:
     """One replicate of a scenario's arm as a Mesa model. By default, the first treated arm."""
-    from swaysim.scenarios.plan import make_plan
-
     return make_plan(scenario).model(arm, replicate)
 
 
-def demo(out: Location = "swaysim-demo") -> "Result":
+def demo(out: Location = "swaysim-demo") -> Result:
     """Go from a synthetic retweet log to an intervention's report, keeping every stage's files."""
-    from swaysim import calibrate, import_log, synth
-
     with output_folder(out, "demo") as folder:
         made = synth("climate", users=DEMO_USERS, out=folder / "synthetic")
         dataset = import_log(made.log, made.anchors, folder / "dataset")

@@ -6,18 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.sweeps.design.cells import first_cells
 from swaysim.scenarios.sweeps.design.spec import read_spec
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.sweeps.estimate import Estimate
-    from swaysim.scenarios.sweeps.job import Job
-    from swaysim.scenarios.sweeps.result import Sweep
+lazy from swaysim.calibration.wording import counted
+lazy from swaysim.scenarios.sweeps.estimate import Estimate, estimate
+lazy from swaysim.scenarios.sweeps.inputs import open_inputs
+lazy from swaysim.scenarios.sweeps.job import Job
+lazy from swaysim.scenarios.sweeps.result import Sweep, write_tables
+lazy from swaysim.scenarios.sweeps.running.cluster import ClusterPool
+lazy from swaysim.scenarios.sweeps.running.local import LocalPool
+lazy from swaysim.scenarios.sweeps.storage.folder import check_folder, locked, publishing
 
 MOST_WORKERS = 1024
 
@@ -29,7 +32,7 @@ def _prepare(
     workers: int | None,
     scheduler: Any,
     dry_run: bool = False,
-) -> tuple["Job", Any]:
+) -> tuple[Job, Any]:
     """The job and where it runs. What can be refused at once is, before anything is loaded."""
     if workers is not None and scheduler is not None:
         raise SwaysimError("Give either workers or a scheduler, not both.")
@@ -43,25 +46,16 @@ def _prepare(
     for key in set(changes or ()) & set(spec.keys):
         raise SwaysimError(f"{key} is swept, so setting it changes nothing. Set sweep.{key}=[...].")
     design = first_cells(spec)
-    from swaysim.scenarios.sweeps.inputs import open_inputs
-    from swaysim.scenarios.sweeps.storage.folder import check_folder
-
     folder = Path(out).absolute()  # or PyArrow would take `run:1` for an address
     check_folder(folder)
     inputs = open_inputs(spec)
     pool: Any
     if scheduler is None:
-        from swaysim.scenarios.sweeps.running.local import LocalPool
-
         pool = LocalPool(inputs, design, workers and int(workers))
         if not dry_run:
             pool.start_early()
     else:
-        from swaysim.scenarios.sweeps.running.cluster import ClusterPool
-
         pool = ClusterPool(inputs, folder, scheduler)
-    from swaysim.scenarios.sweeps.job import Job
-
     return Job(inputs, design, folder), pool
 
 
@@ -73,7 +67,7 @@ def sweep(
     workers: int | None = None,
     scheduler: Any = None,
     report: bool = True,
-) -> "Sweep":
+) -> Sweep:
     """Run the cells of a scenario's `[sweep]` table. The same call resumes or extends a sweep.
 
     A cell that fails gives a warning and a row in `Sweep.failed`, and does not stop the others.
@@ -87,10 +81,6 @@ def sweep(
         report: Whether to draw `report.html`.
     """
     job, pool = _prepare(scenario, out, changes, workers, scheduler)
-    from swaysim.calibration.wording import counted
-    from swaysim.scenarios.sweeps.result import write_tables
-    from swaysim.scenarios.sweeps.storage.folder import locked, publishing
-
     # Matplotlib loads while cells run, and the last results are compressed while it draws.
     with locked(job.folder), ThreadPoolExecutor(1) as meanwhile:
         job.open_folder()
@@ -117,11 +107,9 @@ def estimate_sweep(
     *,
     workers: int | None = None,
     scheduler: Any = None,
-) -> "Estimate":
+) -> Estimate:
     """A dry run of `sweep`: its cells, time and disk. It times a few cells, and writes nothing."""
     job, pool = _prepare(scenario, out, changes, workers, scheduler, dry_run=True)
-    from swaysim.scenarios.sweeps.estimate import estimate
-
     job.open_folder()
     if scheduler is None:
         return estimate(job, pool.workers)

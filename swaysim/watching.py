@@ -3,23 +3,25 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import solara
 
 import swaysim
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.scenario import Scenario
 from swaysim.viz.live.address import LOOPBACK, announce, listen
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.live.session import LiveSession
-    from swaysim.viz.live.widget import LiveWidget
+lazy from swaysim.scenarios.live.session import LiveSession
+lazy from swaysim.viz.live.mesa_page import MesaApp
+lazy from swaysim.viz.live.server import serve
+lazy from swaysim.viz.live.widget import PANELS, LiveWidget
 
 
 def live_widget(
-    scenario: "ScenarioLike | LiveSession" = "demo",
+    scenario: ScenarioLike | LiveSession = "demo",
     panels: Sequence[str] | None = None,
     height: str = "840px",
-) -> "LiveWidget":
+) -> LiveWidget:
     """The live app as a notebook widget. Its `session` gives the run to Python.
 
     Args:
@@ -27,9 +29,6 @@ def live_widget(
         panels: Some of header, sidebar, network, histogram, charts and timeline. By default, all.
         height: A CSS length.
     """
-    from swaysim.scenarios.live.session import LiveSession
-    from swaysim.viz.live.widget import PANELS, LiveWidget
-
     session = scenario if isinstance(scenario, LiveSession) else LiveSession(scenario)
     return LiveWidget(session, panels or PANELS, height)
 
@@ -57,8 +56,6 @@ def live(
         make_page = (_mesa_pages if mesa else _live_pages)(checked)
         with suppress(KeyboardInterrupt):
             announce(listener, browser)  # the socket holds the browser's request until it is served
-            from swaysim.viz.live.server import serve
-
             serve(listener, make_page)
     return None
 
@@ -74,9 +71,5 @@ def _live_pages(scenario: Scenario) -> Callable[[], Any]:
 
 def _mesa_pages(scenario: Scenario) -> Callable[[], Any]:
     dataset = swaysim.model(scenario).dataset
-    import solara
-
-    from swaysim.viz.live.mesa_page import MesaApp
-
     opened = scenario.model_copy(update={"dataset": dataset})
     return lambda: solara.AppLayout(children=[MesaApp(opened)])

@@ -19,7 +19,7 @@ from swaysim.abm.metrics import CORE, measure
 from swaysim.abm.rules.base import Rule, make_rule
 
 
-def _report(name: str, model: "OpinionModel") -> float:
+def _report(name: str, model: OpinionModel) -> float:
     return model.measure(name)
 
 

@@ -1,13 +1,9 @@
 """A user as a Mesa agent."""
 
-from typing import TYPE_CHECKING
-
 import mesa
 
 from swaysim.abm.errors import SwaysimError
-
-if TYPE_CHECKING:
-    from swaysim.abm.agents.population import Population
+lazy from swaysim.abm.agents.population import Population
 
 
 class User(mesa.Agent):
@@ -17,9 +13,9 @@ class User(mesa.Agent):
         row: The user's position in the dataset, which is also their `unique_id`.
     """
 
-    model: "Population"
+    model: Population
 
-    def __init__(self, model: "Population", row: int) -> None:
+    def __init__(self, model: Population, row: int) -> None:
         self.row = row
         super().__init__(model)
 
@@ -73,7 +69,7 @@ class User(mesa.Agent):
         return self.model.view.neighbour_x.item(self.row, self.model.lane)
 
     @property
-    def neighbours(self) -> dict["User", float]:
+    def neighbours(self) -> dict[User, float]:
         """The recorded neighbours who are present, each with the tie's weight."""
         world = self.model.world
         indptr, indices, weights = world.dataset.network.arrays(world.data_step)

@@ -14,6 +14,7 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.abm.limits import MAX_OPINION, check_size
 from swaysim.abm.metrics import mean_spin
+lazy from swaysim.abm.data.storage import save_dataset
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -68,7 +69,7 @@ class Dataset:
         for array in (self.users, self.x, self.anchors, *vars(self.network).values()):
             _read_only(array)
 
-    def __deepcopy__(self, _: object) -> "Dataset":
+    def __deepcopy__(self, _: object) -> Dataset:
         return self
 
     def __repr__(self) -> str:
@@ -170,6 +171,4 @@ class Dataset:
 
     def save(self, out: Location) -> None:
         """Write a dataset folder, which `load_dataset` opens."""
-        from swaysim.abm.data.storage import save_dataset
-
         save_dataset(self, out)

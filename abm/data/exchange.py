@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy import networkx as nx
+lazy from scipy.sparse import coo_array, csr_array
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.network import Network
@@ -14,9 +16,6 @@ from swaysim.abm.data.timeline import Timeline
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location
 from swaysim.abm.limits import check_size
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 Columns = dict[str, np.ndarray]
 ID_COLUMNS = ("user", "source", "target")
@@ -45,8 +44,6 @@ def network_of(
     directed: bool,
 ) -> Network:
     """Sum ties (2 × ties), without self-loops. With no `step`, they hold at every step."""
-    from scipy.sparse import coo_array, csr_array
-
     kept = np.flatnonzero((pairs[0] != pairs[1]) & (weight != 0))
 
     def matrix(rows: np.ndarray) -> csr_array:
@@ -103,16 +100,12 @@ def to_frames(dataset: Dataset | Location) -> Frames:
     return Frames(tables[0], tables[1], anchor_frame(dataset))
 
 
-def to_networkx(
-    dataset: Dataset | Location, step: int | None = None
-) -> "nx.Graph | list[nx.Graph]":
+def to_networkx(dataset: Dataset | Location, step: int | None = None) -> nx.Graph | list[nx.Graph]:
     """A step's graph, or without `step` a list with each step's.
 
     Nodes are the users with an opinion or a tie. They carry `x` and `spin` where those are known,
     and `anchor` and `handle` where they have one. A directed edge runs from the listener.
     """
-    import networkx as nx
-
     dataset = as_dataset(dataset)
     if step is None:
         return [to_networkx(dataset, step) for step in range(dataset.n_steps)]
@@ -135,7 +128,7 @@ def to_networkx(
 
 
 def from_networkx(
-    graphs: "nx.Graph | Iterable[nx.Graph]",
+    graphs: nx.Graph | Iterable[nx.Graph],
     opinions: str | Mapping[Hashable, float] | Sequence[float] | np.ndarray | None = None,
     *,
     steps: int | None = None,
@@ -158,8 +151,6 @@ def from_networkx(
         anchors: Nodes that hold their stance, -1 or 1. By default the node attribute `anchor`.
         synthetic: Mark the data as generated.
     """
-    import networkx as nx
-
     single = isinstance(graphs, nx.Graph) or not isinstance(graphs, Iterable)
     series: list[nx.Graph] = [graphs] if single else list(graphs)
     if not series or not all(isinstance(graph, nx.Graph) for graph in series):
@@ -227,7 +218,7 @@ def refuse_0_and_1(x: np.ndarray) -> None:
 
 
 def _opinions(
-    series: "list[nx.Graph]", opinions: Any, nodes: list[Hashable]
+    series: list[nx.Graph], opinions: Any, nodes: list[Hashable]
 ) -> Iterator[dict[Hashable, Any]]:
     """Each step's opinions, by node."""
     if opinions is None:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def once_per_dataset(compute: Function, room: float = math.inf) -> Function:
+def once_per_dataset[Function: Callable[..., Any]](
+    compute: Function, room: float = math.inf
+) -> Function:
     """Keep what `compute(dataset, *keys)` gives for as long as that dataset lives.
 
     With `room`, results are arrays, and it starts afresh once they take more bytes than that.
@@ -28,6 +28,6 @@ def once_per_dataset(compute: Function, room: float = math.inf) -> Function:
     return cast(Function, lookup)
 
 
-def recent_per_dataset(compute: Function) -> Function:
+def recent_per_dataset[Function: Callable[..., Any]](compute: Function) -> Function:
     """Like `once_per_dataset`, for arrays that would fill the memory if all were kept."""
     return once_per_dataset(compute, room=100e6)

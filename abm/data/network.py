@@ -4,25 +4,20 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.sparse import coo_array, csr_array
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import MAX_WEIGHT, MIN_WEIGHT
 
-if TYPE_CHECKING:  # SciPy takes longer to import than a small run takes, and the engine needs none
-    from scipy.sparse import csr_array
-
 
 @lru_cache(maxsize=1)
-def _blank(users: int) -> "csr_array":
-    from scipy.sparse import csr_array
-
+def _blank(users: int) -> csr_array:
     return csr_array((users, users))
 
 
-def csr_view(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> "csr_array":
+def csr_view(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray) -> csr_array:
     """A square matrix on these very arrays, which hold each row sorted and each tie once."""
     matrix = copy(_blank(len(indptr) - 1))  # the constructor would copy a view of a larger array
     matrix.indptr, matrix.indices, matrix.data = indptr, indices, weights
@@ -47,10 +42,8 @@ class Network:
     weights: np.ndarray
 
     @classmethod
-    def of(cls, matrices: Iterable["csr_array"]) -> "Network":
+    def of(cls, matrices: Iterable[csr_array]) -> Network:
         """Stack square sparse matrices, one a step."""
-        from scipy.sparse import csr_array
-
         steps = [csr_array(matrix) for matrix in matrices]
         for matrix in steps:
             matrix.sum_duplicates()
@@ -75,7 +68,7 @@ class Network:
         span = slice(self.offsets[step], self.offsets[step + 1])
         return self.indptr[step], self.indices[span], self.weights[span]
 
-    def __getitem__(self, step: int) -> "csr_array":
+    def __getitem__(self, step: int) -> csr_array:
         """A step's matrix. It shares read-only memory, so copy it before you change it."""
         return csr_view(*self.arrays(range(len(self))[step]))
 
@@ -105,10 +98,8 @@ class Retweets:
     target: np.ndarray
     weight: np.ndarray
 
-    def window(self, step: int) -> "csr_array":
+    def window(self, step: int) -> csr_array:
         """W for a window: how often each row's account retweeted each column's."""
-        from scipy.sparse import coo_array
-
         rows = slice(*self.offsets[self.spans[step]])
         pairs = self.source[rows], self.target[rows]
         return coo_array((self.weight[rows], pairs), shape=(self.accounts,) * 2).tocsr()

@@ -26,7 +26,7 @@ class Timeline:
     ends: np.ndarray
 
     @classmethod
-    def numbered(cls, steps: int) -> "Timeline":
+    def numbered(cls, steps: int) -> Timeline:
         """Steps 0, 1, 2, ... with no calendar."""
         starts = np.arange(steps, dtype=float)
         return cls(starts, starts + 1)
@@ -49,7 +49,7 @@ class Timeline:
     def _spacing(self) -> Any:
         return self.starts[-1] - self.starts[-2] if len(self) > 1 else self.ends[0] - self.starts[0]
 
-    def resized(self, steps: int) -> "Timeline":
+    def resized(self, steps: int) -> Timeline:
         """The first `steps` steps, continued at the last spacing if there are too few."""
         if steps <= len(self):
             return Timeline(self.starts[:steps], self.ends[:steps])
@@ -82,7 +82,7 @@ class Timeline:
             moment = datetime.fromisoformat(str(when))
             if moment.tzinfo:
                 moment = moment.astimezone(UTC).replace(tzinfo=None)
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             raise SwaysimError(
                 f"'{when}' is not a step number or a time such as \"{self.label(0)}\"."
             ) from None

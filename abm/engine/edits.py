@@ -4,14 +4,12 @@ Sets of users are words (see `words.py`). A number may instead be an array, one 
 """
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from swaysim.abm.rules.base import Rule
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 Amount = float | np.ndarray
 TieKind = Literal["all", "across", "within"]
@@ -99,7 +97,7 @@ class Edits:
 class Action:
     """An intervention at work in one world. Each step calls these methods, in this order."""
 
-    world: "World"
+    world: World
 
     def __getstate__(self) -> dict[str, object]:
         """The world is held weakly, and hands itself in again when it is copied."""

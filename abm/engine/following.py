@@ -5,15 +5,12 @@ simulated spin differs from the observed one comes to hear their recorded neighb
 stand in for the ties that they would have made. A neighbour who has moved too is heard as they are.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 
-def mirrored_users(world: "World") -> np.ndarray:
+def mirrored_users(world: World) -> np.ndarray:
     """Who hears their recorded ties mirrored at this step."""
     observed, before = world.dataset.spins[[world.data_step, min(world.step - 1, world.data_step)]]
     every_lane = ~world.up.dtype.type(0)

@@ -1,7 +1,7 @@
 """What a user hears: k (KI Eq. 8) and u (Eq. 2) on the step's graph, with its edits."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from swaysim.abm.engine.noise import GRAIN, uniform
 from swaysim.abm.engine.words import ALL, NONE, checked
 from swaysim.abm.metrics import mean_x
 from swaysim.abm.threads import split
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 _ONE = np.uint32(1)  # unsigned indices need no check for negative values
 _SIGNS = {"all": 0, None: 0, "within": 1, "across": -1}
@@ -42,7 +40,7 @@ class Feed(NamedTuple):
     bridges: bool  # whether any filter echoes, or takes only a share of ties
 
 
-def build_feed(world: "World", continuous: bool) -> Feed:
+def build_feed(world: World, continuous: bool) -> Feed:
     """Gather the world's current state and edits, to hear spins or x."""
     filters, users, noise = world.edits.filters, world.n_users, world.noise
     listeners = np.empty((len(filters), users), np.uint64)
@@ -85,7 +83,7 @@ def build_feed(world: "World", continuous: bool) -> Feed:
     )
 
 
-def _by_listener(world: "World") -> tuple[np.ndarray, np.ndarray]:
+def _by_listener(world: World) -> tuple[np.ndarray, np.ndarray]:
     if not world.edits.ties:
         return np.empty(0, np.uint32), np.empty(0, ADDED_TIE)
     ties = np.concatenate(world.edits.ties, dtype=ADDED_TIE)
@@ -241,7 +239,7 @@ class Exposure(NamedTuple):
     audible: np.ndarray  # the share of u's denominator that is heard
 
 
-def _listen_to_all(world: "World", parts: int, continuous: bool, bound: float) -> np.ndarray:
+def _listen_to_all(world: World, parts: int, continuous: bool, bound: float) -> np.ndarray:
     out = np.zeros((parts, world.n_users, world.noise.width), np.float32)
     size = world.size if continuous else None
     arguments = world.noise.like, world.by_degree, build_feed(world, continuous), size, bound, out
@@ -249,17 +247,17 @@ def _listen_to_all(world: "World", parts: int, continuous: bool, bound: float) -
     return out
 
 
-def exposure(world: "World") -> Exposure:
+def exposure(world: World) -> Exposure:
     """Everyone's exposure to spins."""
     return Exposure(*_listen_to_all(world, len(Exposure._fields), False, np.inf))
 
 
-def pull_on_x(world: "World") -> np.ndarray:
+def pull_on_x(world: World) -> np.ndarray:
     """The pull on everyone's x."""
     return _listen_to_all(world, 1, True, np.inf)[0]
 
 
-def baseline_field(world: "World", continuous: bool = False, bound: float = np.inf) -> np.ndarray:
+def baseline_field(world: World, continuous: bool = False, bound: float = np.inf) -> np.ndarray:
     """Rows of everyone's u and then k, or of the pull on x. All arms share them within a step."""
     make = partial(_listen_to_all, world, 1 if continuous else 2, continuous, bound)
     parts = world.remember(f"field {continuous} {bound}", [world.present], make)

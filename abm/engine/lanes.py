@@ -10,7 +10,7 @@ import operator
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -24,7 +24,7 @@ from swaysim.abm.compiling import compiled
 _OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
-Lanes: TypeAlias = Any  # for annotations: only Numba knows what lanes can do
+type Lanes = Any  # for annotations: only Numba knows what lanes can do
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 inlined: Callable[[Any], Any] = register_jitable(forceinline=True, **_OPTIONS)
 

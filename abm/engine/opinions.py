@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,9 +28,7 @@ from swaysim.abm.limits import MAX_OPINION
 from swaysim.abm.rules.classics import Averaging
 from swaysim.abm.rules.langevin import Langevin, Resampling
 from swaysim.abm.threads import split
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 _CELLS = 512
 _STILL, _LANGEVIN, _RESAMPLING = range(3)
@@ -132,7 +130,7 @@ def _update(
 
 
 def _prepare(
-    world: "World", who: np.ndarray, motion: Motion, coupling: Coupling | None = None
+    world: World, who: np.ndarray, motion: Motion, coupling: Coupling | None = None
 ) -> Callable[[], None]:
     world.own_opinions()
     like, pulls = world.noise.like, np.empty((0, 0), np.float32)
@@ -156,7 +154,7 @@ def _motion(kind: int, table: np.ndarray, low: float, width: float, lanes: int) 
     return Motion(kind, np.array(table, np.float32, order="C"), offsets, float(low), 1 / width)
 
 
-def _langevin_motion(rule: Langevin, world: "World") -> Motion:
+def _langevin_motion(rule: Langevin, world: World) -> Motion:
     """Tabulate the rule, or each lane's own draw of it."""
     curves = [rule]
     if rule.drift_error is not None or rule.diffusion_error is not None:
@@ -175,7 +173,7 @@ def _langevin_motion(rule: Langevin, world: "World") -> Motion:
     return _motion(_LANGEVIN, table.reshape(-1, _CELLS, 4), x[0], float(width), world.noise.width)
 
 
-def prepare_langevin(rule: Langevin, world: "World", who: np.ndarray) -> Callable[[], None]:
+def prepare_langevin(rule: Langevin, world: World, who: np.ndarray) -> Callable[[], None]:
     """D-MODD, with a pull toward the neighbours if the rule is coupled."""
     motion = world.remember(f"motion {id(rule)}", [rule], lambda: _langevin_motion(rule, world))
     if "network" not in rule.levers:
@@ -184,13 +182,13 @@ def prepare_langevin(rule: Langevin, world: "World", who: np.ndarray) -> Callabl
     return _prepare(world, who, motion, Coupling(world.noise.spread(gamma), 0.0, 0.0, np.inf))
 
 
-def prepare_resampling(rule: Resampling, world: "World", who: np.ndarray) -> Callable[[], None]:
+def prepare_resampling(rule: Resampling, world: World, who: np.ndarray) -> Callable[[], None]:
     """A draw from the empirical kernel."""
     motion = _motion(_RESAMPLING, rule.destinations[None], rule.low, rule.width, world.noise.width)
     return _prepare(world, who, motion)
 
 
-def prepare_averaging(rule: Averaging, world: "World", who: np.ndarray) -> Callable[[], None]:
+def prepare_averaging(rule: Averaging, world: World, who: np.ndarray) -> Callable[[], None]:
     """DeGroot, Friedkin–Johnsen or Hegselmann–Krause."""
     gamma, *others = rule.terms()
     coupling = Coupling(world.noise.spread(gamma), *map(float, others))

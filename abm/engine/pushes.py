@@ -1,16 +1,14 @@
 """Field edits in the form that kernels read."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from swaysim.abm.engine.edits import Push
 from swaysim.abm.engine.lanes import Lanes, inlined, load, unpack, where
 from swaysim.abm.engine.words import checked
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 
 class Pushes(NamedTuple):
@@ -21,7 +19,7 @@ class Pushes(NamedTuple):
     scale: np.ndarray
 
 
-def build_pushes(world: "World", pushes: Sequence[Push]) -> Pushes:
+def build_pushes(world: World, pushes: Sequence[Push]) -> Pushes:
     """Stack some pushes."""
     spread, lanes = world.noise.spread, (-1, world.noise.width)
     return Pushes(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,9 +30,7 @@ from swaysim.abm.engine.pushes import Pushes, build_pushes, pushed
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.rules.heat_bath import Feature, HeatBath
 from swaysim.abm.threads import split
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 # Features are tabulated at every float32 k whose low 16 bits are zero, and interpolated. That is
 # exact for whole k up to 256, and leaves gaps under 0.8% of k. Any NumPy function then runs in the
@@ -183,7 +181,7 @@ def _response(rule: HeatBath, noise: Noise, row: int, linear: bool) -> Response:
 
 
 def prepare_heat_bath(
-    rule: HeatBath, world: "World", who: np.ndarray, linear: bool = False
+    rule: HeatBath, world: World, who: np.ndarray, linear: bool = False
 ) -> Callable[[], None]:
     """Draw the next spins of `who`. A flip mirrors x."""
     share, baseline = world.causal

@@ -1,7 +1,7 @@
 """A set of users in a world, as metrics and NumPy rules read it."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from swaysim.abm.engine.lanes import fill, kernel, store, unpack, where
 from swaysim.abm.engine.words import to_mask
 from swaysim.abm.metrics import ratio
 from swaysim.abm.threads import split
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 # Sums run over chunks of a fixed size, then over the chunks, whatever the number of threads.
 _CHUNK = 512
@@ -101,7 +99,7 @@ class View:
     A view holds for the current step only.
     """
 
-    def __init__(self, world: "World", who: np.ndarray, who_before: np.ndarray) -> None:
+    def __init__(self, world: World, who: np.ndarray, who_before: np.ndarray) -> None:
         self.world, self.who, self.who_before = world, who, who_before
 
     def _add_up(self, chunks: np.ndarray, out: np.ndarray) -> np.ndarray:
@@ -127,7 +125,7 @@ class View:
         """The totals behind the built-in metrics, from one pass."""
         return Sums(*self.totals)
 
-    def within(self, who: np.ndarray, before: np.ndarray | None = None) -> "View":
+    def within(self, who: np.ndarray, before: np.ndarray | None = None) -> View:
         """Those of this view's users who are in a set (`before`, at the step before).
 
         Only chunks that lose somebody are summed again. If none does, this is the same view.

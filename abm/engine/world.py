@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import MAX_OPINION
 from swaysim.abm.rules.base import Rule
 
-Kept = TypeVar("Kept")
-
 # Kernels compile once for each width in use. The state takes the narrowest word that holds it.
 WORDS: dict[int, Any] = {4: np.uint8, 16: np.uint16, 32: np.uint32, 64: np.uint64}
 LASTING = 4  # steps for which a conversion must have held to count as lasting
@@ -27,7 +25,7 @@ LASTING = 4  # steps for which a conversion must have held to count as lasting
 class Intervening(Protocol):
     """Anything that can act on a world."""
 
-    def attach(self, world: "World") -> Action: ...
+    def attach(self, world: World) -> Action: ...
 
 
 def batches(replicates: int, first: int = 0) -> Iterator[tuple[int, int]]:
@@ -112,7 +110,7 @@ class World:
         self._arrive()
         self._edit_network()
 
-    def fork(self, interventions: Sequence[Intervening] = ()) -> "World":
+    def fork(self, interventions: Sequence[Intervening] = ()) -> World:
         """A copy of this step's state that goes on under other interventions.
 
         If none has acted yet, the copy is the world that had the new ones from the start.
@@ -231,7 +229,9 @@ class World:
         self.size[rows, : self.replicates] = np.where(where, np.maximum(np.abs(x), 1e-30), kept)
         self.up[rows] = self.up[rows] & ~to_words(where & (x < 0)) | to_words(where & (x > 0))
 
-    def remember(self, name: str, sources: Sequence[object], make: Callable[[], Kept]) -> Kept:
+    def remember[Kept](
+        self, name: str, sources: Sequence[object], make: Callable[[], Kept]
+    ) -> Kept:
         """`make()`, or its last result if that was made from the very same objects."""
         known = self._kept.get(name)
         if known is None or list(map(id, known[0])) != list(map(id, sources)):

@@ -46,7 +46,7 @@ def read_manifest(folder: Path) -> tuple[str, dict[str, str]] | None:
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         return manifest["kind"], dict(manifest["files"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None
 
 

@@ -4,15 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from swaysim.abm.errors import SwaysimError, suggest
 from swaysim.abm.registry import Registry
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.world import World
 
 # What an intervention can act on: whom users hear, a push on their opinions, or how much they heed.
 Lever = Literal["network", "field", "coupling"]
@@ -42,7 +40,7 @@ class Rule(ABC):
         return self
 
     @abstractmethod
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         """Read the world, and return a function that writes the next opinions of `who`.
 
         All rules read before any writes, so the update is synchronous where groups differ.

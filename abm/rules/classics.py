@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from swaysim.abm.rules.base import RULES, Lever, Parameter, Rule, RuleKind
 from swaysim.abm.rules.heat_bath import INFLUENCE, PERSISTENCE, HeatBath
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.opinions import prepare_averaging
+lazy from swaysim.abm.engine.spins import prepare_heat_bath
+lazy from swaysim.abm.engine.world import World
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +44,7 @@ class Copying(ConstantRule):
         features = {"beta": INFLUENCE, "lambda": PERSISTENCE}
         return HeatBath(self.name, features, np.array([terms], float))
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.engine.spins import prepare_heat_bath
-
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         return prepare_heat_bath(self._terms, world, who, linear=True)
 
 
@@ -61,9 +59,7 @@ class Averaging(ConstantRule):
             return 1 - self.parameters["stubbornness"], 0, self.parameters["stubbornness"], math.inf
         return 1 - self.parameters["self_weight"], 0, 0, math.inf
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.engine.opinions import prepare_averaging
-
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         return prepare_averaging(self, world, who)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from inspect import getdoc, signature
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +12,8 @@ from swaysim.abm.engine.words import to_mask
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import RULES, Lever, Parameter, RuleKind
 from swaysim.abm.rules.classics import ConstantRule
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
-
-Source = TypeVar("Source", bound=Callable[..., Any])
+lazy from swaysim.abm.agents.population import Population
+lazy from swaysim.abm.engine.world import World
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +26,7 @@ class NumpyRule(ConstantRule):
     def levers(self) -> frozenset[Lever]:
         return frozenset({"network"})
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         declared = signature(self.function).parameters
         values = {
             name: int(value) if type(declared[name].default) is int and value % 1 == 0 else value
@@ -51,9 +48,7 @@ class AgentRule(ConstantRule):
     def levers(self) -> frozenset[Lever]:
         return frozenset({"network"})
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.agents.population import Population
-
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         writes = []
         for lane in range(world.replicates):
             if lane not in world.populations:
@@ -77,7 +72,7 @@ def _register(kind: type, source: Any, parameters: dict[str, Parameter]) -> None
     RULES.add(name, entry, source.__module__)
 
 
-def numpy_rule(function: Source) -> Source:
+def numpy_rule[Source: Callable[..., Any]](function: Source) -> Source:
     """Register `function(view, **parameters) -> next x` as a rule, under the function's name."""
     _, *arguments = signature(function).parameters.values()
     defaults = {a.name: None if a.default is a.empty else a.default for a in arguments}
@@ -85,7 +80,7 @@ def numpy_rule(function: Source) -> Source:
     return function
 
 
-def agent_rule(agent_type: Source) -> Source:
+def agent_rule[Source: Callable[..., Any]](agent_type: Source) -> Source:
     """Register a subclass of `User` as a rule, under the class's name.
 
     Its `step()` reads the current state and sets `self.x` or `self.spin`. All agents' changes take

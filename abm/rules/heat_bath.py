@@ -6,16 +6,15 @@ The features are declared once, here, and serve both the fit and the kernel.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import ALL_LEVERS, RULES, Lever, Parameter, Rule, RuleKind
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.noise import Noise
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.noise import Noise
+lazy from swaysim.abm.engine.spins import prepare_heat_bath
+lazy from swaysim.abm.engine.world import World
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class HeatBath(Rule):
     def certain(self) -> Self:
         return replace(self, covariance=None, leeway=None)
 
-    def drawn(self, noise: "Noise", row: int) -> np.ndarray:
+    def drawn(self, noise: Noise, row: int) -> np.ndarray:
         """A row's coefficients for each lane, drawn from their errors if the rule has any."""
         values = np.repeat(self.coefficients[row][:, None], noise.width, axis=1)
         if self.covariance is not None:
@@ -130,9 +129,7 @@ class HeatBath(Rule):
         """Eq. 3: P(s' = +1) = σ(H)."""
         return 0.5 + 0.5 * np.tanh(self.effective_field(spin, k, u, step) / 2)
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.engine.spins import prepare_heat_bath
-
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         return prepare_heat_bath(self, world, who)
 
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.rules.base import ALL_LEVERS, RULES, Lever, Parameter, Rule, RuleKind
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
+lazy from swaysim.abm.engine.opinions import prepare_langevin, prepare_resampling
+lazy from swaysim.abm.engine.world import World
 
 # Bounds on the tails' pull a step: always restoring, and never past the point it pulls toward.
 MIN_PULL, MAX_PULL = 0.1, 1.0
@@ -109,9 +108,7 @@ class Langevin(Rule):
         """D(x), level past the knots."""
         return np.interp(x, self.x, self.diffusion)
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.engine.opinions import prepare_langevin
-
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         return prepare_langevin(self, world, who)
 
 
@@ -141,9 +138,7 @@ class Resampling(Rule):
         RULES[self.name].check(values)
         return self
 
-    def prepare(self, world: "World", who: np.ndarray) -> Callable[[], None]:
-        from swaysim.abm.engine.opinions import prepare_resampling
-
+    def prepare(self, world: World, who: np.ndarray) -> Callable[[], None]:
         return prepare_resampling(self, world, who)
 
 

@@ -1,6 +1,8 @@
 """Rules that allow for noise: persistence is raised until only the lasting flips are left."""
 
 import numpy as np
+lazy from scipy.optimize import brentq
+lazy from scipy.special import log_expit, logsumexp
 
 from swaysim.abm.rules.heat_bath import HeatBath, design
 from swaysim.calibration.checks.results import ADDED, Correction, RealChange
@@ -36,9 +38,6 @@ def correct(pooled: HeatBath, rows: Transitions, change: RealChange) -> Correcti
         rows: The transitions that it was fitted to.
         change: A verdict that has a rate. If no change was detected, no flips are left.
     """
-    from scipy.optimize import brentq
-    from scipy.special import log_expit, logsumexp
-
     assert change.lasting_rate is not None and change.high is not None
     direction, hold = _persistence(pooled, rows)
     staying = rows.spin * pooled.effective_field(rows.spin, rows.k, rows.u)

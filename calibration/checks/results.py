@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
+lazy import pandas as pd
 
 from swaysim.abm.rules.heat_bath import PERSISTENCE, HeatBath
 from swaysim.calibration.fits.uncertainty import Z
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 ADDED = "lambda"  # the persistence that a rule with none of its own gains
 
@@ -92,7 +90,8 @@ class Checks:
     use_corrected: bool
     follow_rate: float | None
     follow: bool
-    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+    # Quoted, or the dataclass would load pandas.
+    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)  # noqa: UP037
     left_out: Mapping[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
@@ -105,7 +104,7 @@ class Checks:
         }
 
     @classmethod
-    def from_json(cls, content: Mapping[str, Any]) -> "Checks":
+    def from_json(cls, content: Mapping[str, Any]) -> Checks:
         """What `to_json` wrote."""
         corrected, ties = content["corrected"], content["ties"]
         return cls(

@@ -27,7 +27,7 @@ class Terms:
     scale: np.ndarray
 
     @classmethod
-    def of(cls, features: Features, rows: Transitions, shapes: Mapping[str, float]) -> "Terms":
+    def of(cls, features: Features, rows: Transitions, shapes: Mapping[str, float]) -> Terms:
         """Each term over its root mean square where it is not zero."""
         with np.errstate(all="ignore"):
             values = design(features, rows.spin, rows.k, rows.u, shapes)

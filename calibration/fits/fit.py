@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
+
+lazy import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.errors import SwaysimError, Unsupported
@@ -11,9 +13,8 @@ from swaysim.abm.rules.base import RULES, Rule
 from swaysim.abm.rules.langevin import Resampling
 from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.results import HeatBathFit, Moments
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from swaysim.calibration.fits.fitting import fit_models
+lazy from swaysim.calibration.fits.tables import coefficients, drift_diffusion, scores
 
 # How each rule that a fit handed out was asked for, so that a run can show that fit's verdict.
 ORIGINS: WeakKeyDictionary[Rule, dict[str, Any]] = WeakKeyDictionary()
@@ -52,7 +53,8 @@ class Fit:
     checks: Checks | None = None
     notices: tuple[str, ...] = ()
     findings: tuple[str, ...] = ()
-    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+    # Quoted, or the dataclass would load pandas.
+    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)  # noqa: UP037
 
     def __repr__(self) -> str:
         return f"<Fit of {', '.join(self.models)}: {self.flips:,} flips>"
@@ -124,24 +126,18 @@ class Fit:
         return rule
 
     @property
-    def coefficients(self) -> "pd.DataFrame":
+    def coefficients(self) -> pd.DataFrame:
         """Estimates and errors by model, step and parameter. The pooled step is `all`."""
-        from swaysim.calibration.fits.tables import coefficients
-
         return coefficients(self.models, self.times)
 
     @property
-    def scores(self) -> "pd.DataFrame":
+    def scores(self) -> pd.DataFrame:
         """The in-sample log-loss in nats, by model and step."""
-        from swaysim.calibration.fits.tables import scores
-
         return scores(self.heat_baths, self.times)
 
     @property
-    def drift_diffusion(self) -> "pd.DataFrame":
+    def drift_diffusion(self) -> pd.DataFrame:
         """D-MODD's A(x) and D(x) with errors, a row a bin. It is empty if D-MODD is left out."""
-        from swaysim.calibration.fits.tables import drift_diffusion
-
         return drift_diffusion(self.moments)
 
 
@@ -157,6 +153,4 @@ def fit_rules(
         models: The rules' names. By default, every registered rule that can be fitted.
         bin_width: The width of D-MODD's bins of x. By default it follows the data.
     """
-    from swaysim.calibration.fits.fitting import fit_models
-
     return Fit(**fit_models(dataset, models, bin_width))

@@ -76,7 +76,7 @@ class Grid:
     size: int
 
     @classmethod
-    def over(cls, x: np.ndarray, width: float | None = None) -> "Grid":
+    def over(cls, x: np.ndarray, width: float | None = None) -> Grid:
         """Bins over some opinions: by default, 8 to 32 over their bulk, of a round width."""
         low, high = np.quantile(thinned(x), [0.001, 0.999])
         span = high - low or np.ptp(x)

@@ -1,6 +1,7 @@
 """The parameters inside a feature, such as k0, by profile likelihood."""
 
 import numpy as np
+lazy from scipy.optimize import minimize
 
 from swaysim.abm.rules.heat_bath import design
 from swaysim.calibration.fits.coefficients import Features, Terms, fit_pooled
@@ -33,8 +34,6 @@ def fit_shapes(
     names = list(dict.fromkeys(term.shape for term in features.values() if term.shape))
     if not names:
         return {}
-    from scipy.optimize import minimize
-
     coefficients = near.pooled.coefficients[0].copy() if near else np.zeros(len(features))
     flips = 1 + rows.flips  # the loss over this has a curvature of about 1
 

@@ -13,6 +13,7 @@ from swaysim.abm.rules.langevin import Resampling
 from swaysim.calibration.checks.results import Checks
 from swaysim.calibration.fits.fit import Fit
 from swaysim.calibration.fits.results import Estimates, HeatBathFit, Moments
+lazy from swaysim.abm.files.tables import write_csv
 
 FORMAT = 1
 _PARTS = {
@@ -41,8 +42,6 @@ def _decode(content: dict[str, Any]) -> Any:
 
 def write_fit(fit: Fit, folder: Path) -> None:
     """Write `fit.json` and the tables into a folder that `output_folder` gave."""
-    from swaysim.abm.files.tables import write_csv
-
     own = {name: value for name, value in vars(fit).items() if name not in ("checks", "tables")}
     checks = fit.checks.to_json() if fit.checks else {"real_change": None}
     content = {"format": FORMAT, "swaysim": version("swaysim"), **checks, **own}

@@ -86,7 +86,7 @@ class Transitions:
         offsets = np.searchsorted(self.step, np.arange(self.n_steps + 1))
         return np.column_stack([offsets[:-1], offsets[1:]])
 
-    def where(self, mask: np.ndarray) -> "Transitions":
+    def where(self, mask: np.ndarray) -> Transitions:
         """Only these rows."""
         names = "step", "spin", "k", "u", "up", "count", "number"
         return replace(self, **{name: getattr(self, name)[mask] for name in names})

@@ -45,7 +45,7 @@ class Ties:
     columns: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def none(cls, users: pa.Array) -> "Ties":
+    def none(cls, users: pa.Array) -> Ties:
         """No ties among a panel's users."""
         return cls(users, np.arange(len(users)), np.empty((2, 0), np.int32), np.empty(0), None, [])
 

@@ -5,16 +5,14 @@ Printing this needs no pandas, which would take longer to import than all the re
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.storage import as_dataset
 from swaysim.abm.files.folders import Location
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Columns = dict[str, np.ndarray]
 
@@ -48,10 +46,8 @@ class Info:
     _columns: Columns
 
     @cached_property
-    def steps(self) -> "pd.DataFrame":
+    def steps(self) -> pd.DataFrame:
         """A row for each step: its size, magnetization, flip rate and the readout's quality."""
-        import pandas as pd
-
         return pd.DataFrame(self._columns)
 
     def __repr__(self) -> str:

@@ -101,7 +101,7 @@ class Pairs:
     weights: np.ndarray
 
     @classmethod
-    def count(cls, keys: np.ndarray, weights: np.ndarray | None = None) -> "Pairs":
+    def count(cls, keys: np.ndarray, weights: np.ndarray | None = None) -> Pairs:
         """Sum the weights of equal keys. Without weights, each counts once."""
         if weights is None:
             return cls(*_sum_runs(np.sort(keys), np.ones(len(keys)), False))
@@ -109,7 +109,7 @@ class Pairs:
         return cls(*_sum_runs(keys[order], weights[order], False))
 
     @classmethod
-    def of(cls, counts: csr_array) -> "Pairs":
+    def of(cls, counts: csr_array) -> Pairs:
         """The entries of a matrix of directed counts."""
         entries = counts.tocoo()
         source, target = (end.astype(np.int32, copy=False) for end in entries.coords)
@@ -121,15 +121,15 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def __add__(self, other: "Pairs") -> "Pairs":
+    def __add__(self, other: Pairs) -> Pairs:
         return Pairs(*_merge(self.keys, self.weights, other.keys, other.weights))
 
-    def where(self, kept: np.ndarray) -> "Pairs":
+    def where(self, kept: np.ndarray) -> Pairs:
         """The pairs where a mask is true."""
         rows = np.flatnonzero(kept)
         return Pairs(self.keys[rows], self.weights[rows])
 
-    def at_least(self, weight: float) -> "Pairs":
+    def at_least(self, weight: float) -> Pairs:
         """The pairs of this weight or more."""
         return Pairs(*_at_least(self.keys, self.weights, weight))
 
@@ -139,7 +139,7 @@ class Pairs:
         swap = (low ^ high) * (self.keys & 1).astype(np.int32)
         return low ^ swap, high ^ swap
 
-    def ties(self) -> "Pairs":
+    def ties(self) -> Pairs:
         """J = W + Wᵀ without self-loops, each pair once."""
         return Pairs(*_sum_runs(self.keys, self.weights, True))
 

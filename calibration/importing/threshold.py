@@ -24,7 +24,7 @@ def check_min_weight(value: MinWeight) -> MinWeight:
     try:
         if 0 <= (number := float(value)) < inf:
             return int(number) if number.is_integer() else number
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise SwaysimError(f"--min-weight must be 'median' or a number from 0 up, not '{value}'.")
 

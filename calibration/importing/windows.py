@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -25,7 +24,6 @@ from swaysim.calibration.reading.log import Log, Times
 from swaysim.calibration.reading.times import DAY, HOUR, MINUTE, SECOND, spell
 
 Length = str | float | timedelta
-Out = TypeVar("Out")
 _ROWS_FOR_THREADS = 300_000
 _SILENT_YEARS = 10
 _UNITS = {
@@ -112,7 +110,7 @@ class Windows:
         return Retweets(len(order), others, self.spans, offsets, source, target, weight)
 
 
-def spread(work: Callable[[int], Out], count: int, rows: int) -> Iterator[Out]:
+def spread[Out](work: Callable[[int], Out], count: int, rows: int) -> Iterator[Out]:
     """`work` for each of `count` windows or slices, on threads if there are rows enough."""
     return (thread_map if rows > _ROWS_FOR_THREADS else map)(work, range(count))
 

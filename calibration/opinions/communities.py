@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, triu
+lazy import networkit
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.importing.threshold import tie_graph
@@ -65,8 +66,6 @@ def suggest_anchors(
 
 def find_communities(graph: csr_array) -> np.ndarray:
     """Each account's Louvain community, numbered from the largest down."""
-    import networkit
-
     ties = triu(graph, format="coo")
     ends = ties.row.astype(np.uint64), ties.col.astype(np.uint64)
     network = networkit.GraphFromCoo((ties.data, ends), n=graph.shape[0], weighted=True)

@@ -23,6 +23,7 @@ from swaysim.calibration.opinions.quality import (
 )
 from swaysim.calibration.opinions.settings import ReadoutSettings
 from swaysim.calibration.opinions.stances import as_stances
+lazy from swaysim.calibration.opinions.node2vec.method import read_windows
 
 _DEFAULTS = ReadoutSettings()
 
@@ -73,8 +74,6 @@ def read_opinions(
     if settings.method == "propagation":
         readings = thread_map(lambda graph: read_window(graph, anchors), graphs)
     else:
-        from swaysim.calibration.opinions.node2vec.method import read_windows
-
         y, readings = x.copy(), read_windows(graphs, anchors, settings, resume)
 
     anchored, rows = np.flatnonzero(anchors), []

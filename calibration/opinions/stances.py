@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     again: np.ndarray | float = np.nan
 
     @classmethod
-    def unknown(cls, users: np.ndarray) -> "Reading":
+    def unknown(cls, users: np.ndarray) -> Reading:
         """The result where one camp's anchors have no ties."""
         return cls(users, np.full(len(users), np.nan), np.zeros(len(users), np.int8))
 

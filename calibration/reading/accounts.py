@@ -38,7 +38,7 @@ class Accounts:
         handles = self.handles.take(pa.array(latest, mask=latest < 0))
         return handles.fill_null("").to_numpy(zero_copy_only=False)
 
-    def keep(self, kept: np.ndarray) -> "Accounts":
+    def keep(self, kept: np.ndarray) -> Accounts:
         """The accounts where a mask is true."""
         if self.handles is None or self.owners is None:
             return Accounts(self.ids.filter(kept))

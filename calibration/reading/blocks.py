@@ -28,7 +28,7 @@ class Block:
     skipped: int = 0
     semicolons: bool = False
 
-    def keep(self, rows: np.ndarray) -> "Block":
+    def keep(self, rows: np.ndarray) -> Block:
         """The rows where a mask is true."""
         if rows.all():
             return self

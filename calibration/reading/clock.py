@@ -151,7 +151,7 @@ def looks_dated(block: Block) -> bool:
     """Whether most times are dates or Unix times, and not plain numbers such as years."""
     sample = block.columns["time"][:: 1 + len(block.lines) // 1000]
     dates = np.isfinite(read_moments(sample)).any(axis=0)
-    return dates.sum() > np.count_nonzero(np.isfinite(plain_numbers(sample)) & ~dates)
+    return bool(dates.sum() > np.count_nonzero(np.isfinite(plain_numbers(sample)) & ~dates))
 
 
 def strays(times: np.ndarray, dated: bool, reach: float = 2) -> np.ndarray:

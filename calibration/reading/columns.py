@@ -54,7 +54,7 @@ class Layout:
     untimed: str = ""
     chosen: Mapping[str, Column] = field(default_factory=dict)
 
-    def choose(self, **columns: Column | None) -> "Layout":
+    def choose(self, **columns: Column | None) -> Layout:
         """This layout with the user's choices. None leaves a role to its usual names.
 
         The weight `none` counts each row once, whatever columns there are.
@@ -65,7 +65,7 @@ class Layout:
             return replace(self, names={**self.names, "weight": ""}, chosen=chosen)
         return replace(self, chosen=chosen)
 
-    def optional(self, role: str) -> "Layout":
+    def optional(self, role: str) -> Layout:
         """This layout with a role that may be missing."""
         return replace(self, required=tuple(other for other in self.required if other != role))
 

@@ -26,7 +26,7 @@ class Tweet(Struct, gc=False):
     author_id: Id = None
     author: User = User()
     created_at: str | None = None
-    referenced_tweets: "list[Tweet] | None" = None
+    referenced_tweets: list[Tweet] | None = None
 
 
 class Includes(Struct, gc=False, frozen=True):
@@ -69,7 +69,7 @@ class Status(Struct, gc=False):
     id_str: str | None = None
     created_at: str | None = None
     user: User = User()
-    retweeted_status: "Status | None" = None
+    retweeted_status: Status | None = None
 
 
 def twitter_v1(tweet: Status) -> Posts:

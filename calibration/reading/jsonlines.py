@@ -54,7 +54,7 @@ def _decode(texts: list[str], first: int, kind: type) -> tuple[list[Any], np.nda
         try:
             records.append(decode(text))
             lines.append(line)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             if text.strip() and not text.startswith(("```", "//", "#")):
                 broken.append(line)
     return records, np.array(lines, dtype=np.uint32), broken

@@ -86,7 +86,7 @@ class Log:
         """Each account's latest handle or empty text, or None if the log has no handles."""
         return self.accounts.latest_handles()
 
-    def without_rows(self) -> "Log":
+    def without_rows(self) -> Log:
         """The accounts and the record alone, so that the rows' memory can be freed."""
         none = np.empty(0, np.int32)
         return replace(self, source=none, target=none, time=none, weight=None)

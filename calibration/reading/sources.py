@@ -6,11 +6,11 @@ from functools import partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from pyarrow.parquet import ParquetFile
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.folders import Location, read_manifest
@@ -26,8 +26,7 @@ from swaysim.calibration.reading.interactions import find_type_column
 from swaysim.calibration.reading.jsonlines import json_parser
 from swaysim.calibration.reading.text import read_chunks
 
-Table: TypeAlias = Location | pd.DataFrame
-Out = TypeVar("Out")
+type Table = Location | pd.DataFrame
 Jobs = Iterator[Callable[[], Block]]
 
 BLOCK_ROWS = 1 << 17
@@ -64,7 +63,7 @@ def is_synthetic(table: Table) -> bool:
     return file.name in files and (kind == "synth" or SYNTHETIC_NOTE in files)
 
 
-def read_blocks(
+def read_blocks[Out](
     table: Table, layout: Layout, faults: Faults, convert: Callable[[Block], Out]
 ) -> Iterator[Out]:
     """Parse and convert a table's blocks on threads, and yield at least one, in order."""
@@ -145,12 +144,10 @@ def _frame_jobs(frame: pd.DataFrame, layout: Layout, faults: Faults) -> Jobs:
 
 
 def _parquet_jobs(file: Path, layout: Layout, faults: Faults) -> Jobs:
-    import pyarrow.parquet
-
     pa.array(pd.PeriodIndex([], freq="D").array)  # until Arrow has met periods, it reads counts
     try:
         with file.open("rb") as stream:
-            parquet = pyarrow.parquet.ParquetFile(stream)
+            parquet = ParquetFile(stream)
             names = parquet.schema_arrow.names
             columns = layout.by_name(names, faults.name)
             if layout.seeks_type(columns):

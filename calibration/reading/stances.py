@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from swaysim.calibration.reading.layouts import ID_LIST, STANCES
 from swaysim.calibration.reading.numbers import plain_numbers, tidy_numbers
 from swaysim.calibration.reading.sources import Table, read_table
 
-StanceTable: TypeAlias = Table | Mapping[Any, Any] | pd.Series
+type StanceTable = Table | Mapping[Any, Any] | pd.Series
 _UNKNOWN = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", ".", "-", "?"}
 
 

@@ -33,7 +33,7 @@ class Chunk:
         """The lines, or the first few, without their ends."""
         return [line.decode() for line in self.data.split(b"\n", most)[:-1]]
 
-    def after(self, lines: int) -> "Chunk":
+    def after(self, lines: int) -> Chunk:
         """This chunk without its first lines."""
         return Chunk(self.data.split(b"\n", lines)[-1], self.first + lines, self.count - lines)
 
@@ -61,7 +61,7 @@ def read_chunks(file: Path) -> Iterator[Chunk]:
                     data += b"\n"
                 yield (chunk := Chunk(data, first, count_bytes(data, "\n")))
                 first += chunk.count
-    except (PermissionError, MemoryError):
+    except PermissionError, MemoryError:
         raise
     except Exception as error:  # each decompressor has errors of its own
         raise SwaysimError(f"'{file}' is damaged or cut short: {error}.") from None

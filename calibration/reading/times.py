@@ -115,7 +115,7 @@ def _parse(text: str, day_first: bool) -> float:
         # dateutil takes the year of `6-12 Jan 2020` for 20:20, in 2006.
         misread = ":" not in text and _YEAR.search(text) and str(moment.year) not in text
         return moment.timestamp() * SECOND if moment.year > 1000 and not misread else np.nan
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         return np.nan
 
 

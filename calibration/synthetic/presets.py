@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
+lazy import pyarrow as pa
+lazy from pyarrow import csv
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.files.folders import Location, check_writable, output_folder
@@ -14,9 +17,6 @@ from swaysim.abm.rules.langevin import Langevin
 from swaysim.calibration.synthetic.generator import START, generate, planted_rule
 from swaysim.calibration.synthetic.population import Week
 from swaysim.calibration.synthetic.recipes import Recipe, make_recipe
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _DAY = 86_400  # seconds
 
@@ -44,20 +44,16 @@ class Synthetic:
         return planted_rule(self.recipe)
 
     @cached_property
-    def anchors(self) -> "pd.DataFrame":
+    def anchors(self) -> pd.DataFrame:
         """`user` and `stance`, ±1."""
-        import pandas as pd
-
         rows = np.flatnonzero(self.dataset.anchors)
         return pd.DataFrame(
             {"user": self.dataset.users[rows], "stance": self.dataset.anchors[rows]}
         )
 
     @cached_property
-    def log(self) -> "pd.DataFrame":
+    def log(self) -> pd.DataFrame:
         """A row a retweet, in order of time: `source`, `target` and `time` (UTC)."""
-        import pandas as pd
-
         source, target, second = map(np.concatenate, zip(*self._rows(), strict=True))
         ids = pd.Index(self.dataset.users)
         log = pd.DataFrame(
@@ -87,9 +83,6 @@ class Synthetic:
 
     def save(self, out: Location) -> None:
         """Write `log.csv`, `anchors.csv` and `dataset/`."""
-        import pyarrow as pa
-        from pyarrow import csv
-
         # Generated ids need no escaping. A week at a time, so that the log is never held whole.
         plain = csv.WriteOptions(quoting_style="none", include_header=False)
         ids, start = pa.array(self.dataset.users), START.astype("datetime64[s]")

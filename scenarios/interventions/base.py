@@ -5,7 +5,7 @@ registered, and has a start, end, ramp, repeat, trigger, selector, random contro
 """
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import PlainValidator, SerializeAsAny, ValidationInfo, model_validator
 
@@ -14,13 +14,12 @@ from swaysim.abm.registry import Registry
 from swaysim.abm.rules.base import Lever, Rule
 from swaysim.scenarios.interventions.selector import Selector, Trigger
 from swaysim.scenarios.values import Count, Name, Share, Spin, Steps, Value, When
+lazy from swaysim.abm.data.dataset import Dataset
+lazy from swaysim.abm.engine.world import World
+lazy from swaysim.scenarios.interventions.course import Course
+lazy from swaysim.scenarios.pairing import check_intervention
 
-if TYPE_CHECKING:
-    from swaysim.abm.data.dataset import Dataset
-    from swaysim.abm.engine.world import World
-    from swaysim.scenarios.interventions.course import Course
-
-INTERVENTIONS: Registry[type["Intervention"]] = Registry("intervention")
+INTERVENTIONS: Registry[type[Intervention]] = Registry("intervention")
 
 
 class Intervention(Value):
@@ -87,26 +86,22 @@ class Intervention(Value):
         return False
 
     def check(
-        self, arm: Sequence[object], rules: Sequence[Rule], dataset: "Dataset", steps: int
+        self, arm: Sequence[object], rules: Sequence[Rule], dataset: Dataset, steps: int
     ) -> None:
         """Refuse this if it could have no effect in its arm, under these rules, on this data."""
-        from swaysim.scenarios.pairing import check_intervention
-
         check_intervention(self, arm, rules, dataset, steps)
 
-    def attach(self, world: "World") -> "Course":
+    def attach(self, world: World) -> Course:
         """Set this intervention to work in a world."""
-        from swaysim.scenarios.interventions.course import Course
-
         return Course(self, world)
 
-    def remove(self, course: "Course") -> None:
+    def remove(self, course: Course) -> None:
         """Hook, before measurement: take users out with `course.world.remove`."""
 
-    def wire(self, course: "Course") -> None:
+    def wire(self, course: Course) -> None:
         """Hook, before measurement: add ties or filters to `course.world.edits`."""
 
-    def act(self, course: "Course") -> None:
+    def act(self, course: Course) -> None:
         """Hook, after measurement: change opinions, or add pushes, pins or rules to the edits."""
 
 

@@ -1,7 +1,5 @@
 """Bots at work."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from swaysim.abm.compiling import compiled
@@ -13,9 +11,7 @@ from swaysim.abm.limits import check_limit
 from swaysim.scenarios.interventions.centrality import score
 from swaysim.scenarios.interventions.choosing import count_members
 from swaysim.scenarios.interventions.course import Course
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.interventions.network import BotInflux
+lazy from swaysim.scenarios.interventions.network import BotInflux
 
 
 @compiled
@@ -72,9 +68,9 @@ class Bots(Course):
         links: Each bot's targets, replicate × bot × link, padded with −1.
     """
 
-    intervention: "BotInflux"
+    intervention: BotInflux
 
-    def __init__(self, intervention: "BotInflux", world: World) -> None:
+    def __init__(self, intervention: BotInflux, world: World) -> None:
         super().__init__(intervention, world)
         self.born = self.bots_reached
         self.links = np.full((world.replicates, 0, intervention.links), -1, np.int32)

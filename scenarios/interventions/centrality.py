@@ -1,15 +1,13 @@
 """The scores by which selectors rank users."""
 
 import threading
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import networkit
+lazy from scipy.sparse import csr_array, triu
 
 from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.memo import recent_per_dataset
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 DAMPING = 0.85
 PIVOTS = 64  # betweenness is exact up to EXACT_USERS, and estimated from this many sources beyond
@@ -34,7 +32,7 @@ def score(dataset: Dataset, step: int, by: str) -> np.ndarray:
     return scores
 
 
-def _pagerank(graph: "csr_array") -> np.ndarray:
+def _pagerank(graph: csr_array) -> np.ndarray:
     """By power iteration, which is far quicker than converting the graph for a library."""
     strength, size = graph.sum(axis=1), graph.shape[0]
     spread = np.divide(DAMPING, strength, out=np.zeros(size), where=strength > 0)
@@ -45,11 +43,8 @@ def _pagerank(graph: "csr_array") -> np.ndarray:
     return rank
 
 
-def _betweenness(graph: "csr_array") -> np.ndarray:
+def _betweenness(graph: csr_array) -> np.ndarray:
     """With distance 1 / weight, on the undirected graph."""
-    import networkit
-    from scipy.sparse import triu
-
     ties, size = triu(graph.maximum(graph.T)).tocoo(), graph.shape[0]
     network = networkit.Graph(size, weighted=True)
     network.addEdges((1 / ties.data, (ties.row.astype(np.uint64), ties.col.astype(np.uint64))))

@@ -1,7 +1,5 @@
 """One intervention's course through one world: when it is on, how strongly, and whom it has."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from swaysim.abm.engine.edits import Action
@@ -10,9 +8,7 @@ from swaysim.abm.engine.world import World
 from swaysim.abm.metrics import METRICS
 from swaysim.scenarios.interventions.choosing import amount, as_set, count_members, select, take
 from swaysim.scenarios.interventions.matching import listed_but_absent, matches, ordered
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.interventions.base import Intervention
+lazy from swaysim.scenarios.interventions.base import Intervention
 
 NEVER = np.iinfo(np.int32).max
 
@@ -38,7 +34,7 @@ class Course(Action):
         at_random: Whether this is the random control.
     """
 
-    def __init__(self, intervention: "Intervention", world: World) -> None:
+    def __init__(self, intervention: Intervention, world: World) -> None:
         self.intervention, self.world, self.selector = intervention, world, intervention.selector
         timeline = world.dataset.timeline
         self.start = timeline.step_of(intervention.start)

@@ -6,14 +6,13 @@ from swaysim.abm.data.dataset import Dataset
 from swaysim.abm.data.memo import recent_per_dataset
 from swaysim.scenarios.interventions.centrality import score
 from swaysim.scenarios.interventions.selector import Selector
+lazy from swaysim.calibration.reading.stances import read_id_list
 
 
 def with_ids(selector: Selector) -> Selector:
     """A selector whose file has been read."""
     if not selector.file:
         return selector
-    from swaysim.calibration.reading.stances import read_id_list
-
     ids = (*(selector.ids or ()), *read_id_list(selector.file).to_pylist())
     return selector.model_copy(update={"ids": ids, "file": None})
 

@@ -1,7 +1,7 @@
 """Interventions on who hears whom."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -13,10 +13,10 @@ from swaysim.abm.rules.base import Lever
 from swaysim.scenarios.interventions.base import Intervention, Sized
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.values import NUMERIC, Count, Share, Spin, Steps
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
-    from swaysim.scenarios.interventions.course import Course
+lazy from swaysim.abm.engine.world import World
+lazy from swaysim.scenarios.interventions.bots import Bots
+lazy from swaysim.scenarios.interventions.course import Course
+lazy from swaysim.scenarios.interventions.removal import Deplatforming, rewired_ties
 
 
 def _hubs_first(given: Any) -> Any:
@@ -87,9 +87,7 @@ class BotInflux(Sized):
     def takes_anchors(self) -> bool:
         return self.reach == "amplify"
 
-    def attach(self, world: "World") -> "Course":
-        from swaysim.scenarios.interventions.bots import Bots
-
+    def attach(self, world: World) -> Course:
         return Bots(self, world)
 
 
@@ -107,14 +105,12 @@ class HubRemoval(Sized, _OnVoices):
     def _by_degree(cls, given: Any) -> Any:
         return _hubs_first(given)
 
-    def remove(self, course: "Course") -> None:
+    def remove(self, course: Course) -> None:
         course.recruit(self.count, self.share)
         course.world.remove(course.chosen)
 
-    def wire(self, course: "Course") -> None:
+    def wire(self, course: Course) -> None:
         if self.rewire:
-            from swaysim.scenarios.interventions.removal import rewired_ties
-
             course.world.edits.ties.append(rewired_ties(course, self.rewire))
 
 
@@ -143,9 +139,7 @@ class Deplatform(Sized, _OnVoices):
             raise ValueError("bots are removed by share, and take no count or targets")
         return self
 
-    def attach(self, world: "World") -> "Course":
-        from swaysim.scenarios.interventions.removal import Deplatforming
-
+    def attach(self, world: World) -> Course:
         return Deplatforming(self, world)
 
 
@@ -168,7 +162,7 @@ class Downrank(_OnVoices):
             raise ValueError("bots are down-ranked all alike, and take no camp or targets")
         return self
 
-    def wire(self, course: "Course") -> None:
+    def wire(self, course: Course) -> None:
         users = course.world.n_users
         course.world.edits.filters.append(
             Filter(
@@ -199,7 +193,7 @@ class Bridge(Intervention):
     ties: Literal["across", "within"] = "across"
     """The new ties go `across` camps, or `within` them for an echo chamber."""
 
-    def wire(self, course: "Course") -> None:
+    def wire(self, course: Course) -> None:
         replaced: TieKind = "within" if self.ties == "across" else "across"
         course.world.edits.filters.append(
             Filter(

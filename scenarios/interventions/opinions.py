@@ -1,7 +1,7 @@
 """Interventions on opinions, and on how they are updated."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,15 +14,13 @@ from swaysim.scenarios.interventions.base import Intervention, Sized
 from swaysim.scenarios.interventions.selector import Selector
 from swaysim.scenarios.rule_choice import AnyRule
 from swaysim.scenarios.values import NUMERIC, Share, Spin
-
-if TYPE_CHECKING:
-    from swaysim.abm.engine.world import World
-    from swaysim.scenarios.interventions.course import Course
+lazy from swaysim.abm.engine.world import World
+lazy from swaysim.scenarios.interventions.course import Course
 
 Bounded = Annotated[float, Field(ge=-1e6, le=1e6), NUMERIC]
 
 
-def _convert(world: "World", who: np.ndarray, spin: int) -> None:
+def _convert(world: World, who: np.ndarray, spin: int) -> None:
     world.flip(who & (~world.up if spin > 0 else world.up))
 
 
@@ -50,7 +48,7 @@ class Campaign(Intervention):
         reach = {} if self.reach is None else {"share": self.reach}
         return super().selector.model_copy(update=reach)
 
-    def act(self, course: "Course") -> None:
+    def act(self, course: Course) -> None:
         shift = self.field * course.ramp * (1 - self.decay) ** course.age
         course.world.edits.pushes.append(Push(course.audience(self.field), shift=shift))
 
@@ -66,7 +64,7 @@ class Inoculate(Intervention):
     decay: Share = 0.0
     """The share of the protection that is lost each step. A repeat restores it."""
 
-    def act(self, course: "Course") -> None:
+    def act(self, course: Course) -> None:
         protection = self.strength * course.ramp * (1 - self.decay) ** course.age
         course.world.edits.pushes.append(Push(course.audience(self.strength), scale=1 - protection))
 
@@ -80,10 +78,10 @@ class Zealots(Sized):
     spin: Spin | None = None
     """Move them to this side first. By default they keep the opinion that they hold."""
 
-    def wire(self, course: "Course") -> None:
+    def wire(self, course: Course) -> None:
         course.world.edits.pinned.append(course.chosen.copy())  # in time for any shock to see it
 
-    def act(self, course: "Course") -> None:
+    def act(self, course: Course) -> None:
         new = course.recruit(self.count, self.share)
         if self.spin:
             _convert(course.world, new, self.spin)
@@ -105,7 +103,7 @@ class Shock(Sized):
             raise ValueError("give spin or shift, not both")
         return self
 
-    def act(self, course: "Course") -> None:
+    def act(self, course: Course) -> None:
         world = course.world
         new = course.recruit(self.count, self.share, again=True)
         if self.spin:
@@ -125,7 +123,7 @@ class RuleChange(Intervention):
     rule: AnyRule
     """A table like `[rule]`. Without `model`, only its values change."""
 
-    def act(self, course: "Course") -> None:
+    def act(self, course: Course) -> None:
         world, who = course.world, course.audience()
         for followers, old in world.followers(who):
             new = world.remember(f"{self.name} {id(old)}", [self, old], partial(self.changed, old))

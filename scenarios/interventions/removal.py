@@ -1,7 +1,5 @@
 """Removals at work: followers who rewire, and deplatforming."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from swaysim.abm.engine.edits import added_ties
@@ -12,9 +10,7 @@ from swaysim.scenarios.interventions.choosing import as_set, count_members, sele
 from swaysim.scenarios.interventions.course import Course
 from swaysim.scenarios.interventions.matching import matches
 from swaysim.scenarios.interventions.selector import Selector
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.interventions.network import Deplatform
+lazy from swaysim.scenarios.interventions.network import Deplatform
 
 
 def rewired_ties(course: Course, share: float) -> np.ndarray:
@@ -45,7 +41,7 @@ def rewired_ties(course: Course, share: float) -> np.ndarray:
 class _Bans:
     """Who among some accounts is banned at each step."""
 
-    def __init__(self, course: "Deplatforming", purpose: str) -> None:
+    def __init__(self, course: Deplatforming, purpose: str) -> None:
         self.plan, self.noise, self.purpose = course.intervention, course.world.noise, purpose
         self.detected = self.out = nobody(0)
         self._changes: dict[int, np.ndarray] = {}
@@ -75,9 +71,9 @@ def _padded(words: np.ndarray, length: int) -> np.ndarray:
 class Deplatforming(Course):
     """Detects accounts, bans them after the delay, and lets some return. Each is banned once."""
 
-    intervention: "Deplatform"
+    intervention: Deplatform
 
-    def __init__(self, intervention: "Deplatform", world: World) -> None:
+    def __init__(self, intervention: Deplatform, world: World) -> None:
         super().__init__(intervention, world)
         self._humans = _Bans(self, self.purpose("return"))
         self._bots: dict[str, _Bans] = {}

@@ -26,7 +26,7 @@ def _past(plan: Plan, step: int) -> tuple:
 class Arms(Lockstep):
     """Arms in lockstep that can be copied, and can go on under a plan with the same past."""
 
-    def bookmark(self) -> "Arms | None":
+    def bookmark(self) -> Arms | None:
         """A copy, unless agents or a plugin's intervention hold state that a copy might miss."""
         worlds = self.worlds.values()
         kinds = {type(each) for arm in self.plan.arms for each in self.plan.interventions(arm)}
@@ -39,7 +39,7 @@ class Arms(Lockstep):
             shared += [world.present_before, *world.earlier, *world.edits.ties]
         return deepcopy(self, {id(part): part for part in shared})
 
-    def under(self, plan: Plan) -> "Arms | None":
+    def under(self, plan: Plan) -> Arms | None:
         """A copy that goes on under another plan, unless the two differ by this step."""
         if _past(plan, self.step) != _past(self.plan, self.step) or not (arms := self.bookmark()):
             return None

@@ -31,7 +31,7 @@ class Recording:
         earlier: A recording of another plan. Its steps are kept up to its bookmark, if they hold.
     """
 
-    def __init__(self, plan: Plan, until: int = 0, earlier: "Recording | None" = None) -> None:
+    def __init__(self, plan: Plan, until: int = 0, earlier: Recording | None = None) -> None:
         self.plan, self._tape = plan, Tape()
         self._steps: list[_Step] = []
         self._columns: dict[tuple[Key, str], int] = {}

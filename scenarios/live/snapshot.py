@@ -31,7 +31,7 @@ class Snapshot(NamedTuple):
     reach: np.ndarray = np.zeros((0, 3), int)
 
     @classmethod
-    def of(cls, world: World) -> "Snapshot":
+    def of(cls, world: World) -> Snapshot:
         """A world's first replicate."""
         rows = world.active
         up, present = (words.astype(np.int8).take(rows) & 1 for words in (world.up, world.present))
@@ -53,7 +53,7 @@ class Snapshot(NamedTuple):
         )
 
     @classmethod
-    def observed(cls, dataset: Dataset, step: int) -> "Snapshot":
+    def observed(cls, dataset: Dataset, step: int) -> Snapshot:
         """What the data holds."""
         rows = dataset.active(step)
         return cls(dataset.spins[step, rows], np.abs(dataset.x[step, rows]))

@@ -12,6 +12,8 @@ from itertools import chain
 from types import ModuleType
 from typing import Any
 
+lazy import cloudpickle
+
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.metrics import METRICS
 from swaysim.abm.registry import Registry
@@ -24,6 +26,8 @@ from swaysim.scenarios.sources import open_source
 from swaysim.scenarios.sweeps.design.labels import plain
 from swaysim.scenarios.sweeps.design.spec import COSMETIC, Cell, Spec, baseline_of
 from swaysim.scenarios.sweeps.hashing import Hasher, digest
+lazy from swaysim.calibration.fits.storage import as_fit
+lazy from swaysim.scenarios.interventions.matching import with_ids
 
 _REGISTRIES: dict[str, Registry] = {each.noun: each for each in (RULES, METRICS, INTERVENTIONS)}
 File = tuple[str, str]  # one of PATH_KEYS, and the path
@@ -127,9 +131,6 @@ def _module_of(noun: str, name: str) -> str:
 def _open(key: str, path: str) -> Any:
     if key == "dataset":
         return open_source(path)
-    from swaysim.calibration.fits.storage import as_fit
-    from swaysim.scenarios.interventions.matching import with_ids
-
     return as_fit(path) if key == "fit" else with_ids(Selector(file=path)).ids
 
 
@@ -165,8 +166,6 @@ def _reopen(path: str, known: str) -> Any:
 
 def pack(inputs: Inputs, shared_disk: bool) -> bytes:
     """The bytes that `unpack` opens in another process."""
-    import cloudpickle
-
     files = {
         (key, path): _OnDisk(path, held.hash) if shared_disk and key == "dataset" else held
         for (key, path), held in inputs.files.items()

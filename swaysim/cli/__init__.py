@@ -1,9 +1,10 @@
-"""The command line. Commands import what they need late, so that `--help` is quick."""
+"""The command line. Commands import lazily, so that `--help` is quick."""
 
 import atexit
 import gc
 import sys
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -23,8 +24,6 @@ for commands in (run, synth, data, anchors, calibrate, sweep, live):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         typer.echo(f"swaysim {version('swaysim')}")
         raise typer.Exit
 

@@ -7,6 +7,8 @@ import typer
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.cli import log_options as log
+lazy from swaysim.abm.files.tables import write_csv
+lazy from swaysim.calibration.opinions.communities import suggest_anchors
 
 app = typer.Typer()
 
@@ -25,9 +27,6 @@ def anchors(
     """List each community's most retweeted accounts, to label as anchors."""
     if out is not None and out.exists():
         raise SwaysimError(f"'{out}' exists, and may hold your labels. Choose another --out.")
-    from swaysim.abm.files.tables import write_csv
-    from swaysim.calibration.opinions.communities import suggest_anchors
-
     table = suggest_anchors(files, communities=communities, top=top, **options)
     for (community, size), rows in table.groupby(["community", "size"]):
         shown = rows.drop(columns=["stance", "community", "size"])

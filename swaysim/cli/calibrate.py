@@ -13,6 +13,8 @@ from swaysim.cli import log_options as log
 from swaysim.cli.data import Directed, Folder, Positive
 from swaysim.cli.output import say
 from swaysim.cli.scenario_options import Plugins, load_plugins
+lazy from swaysim import analysis
+lazy from swaysim.abm.data.storage import load_dataset
 
 app = typer.Typer()
 
@@ -71,9 +73,6 @@ def calibrate(
     plugins: Plugins = None,
 ) -> None:
     """Fit every rule to a dataset, check it, and redo both papers' analyses on it."""
-    from swaysim import analysis
-    from swaysim.abm.data.storage import load_dataset
-
     data = load_dataset(dataset)
     load_plugins(plugins)
     fit = analysis.calibrate(
@@ -108,8 +107,6 @@ def robustness(
     **options: Any,
 ) -> None:
     """Import and fit a log under several windows, steps and thresholds, and compare them."""
-    from swaysim import analysis
-
     result = analysis.robustness(
         files,
         anchors,

@@ -9,6 +9,7 @@ from typer import Argument, Option
 from swaysim.abm.errors import SwaysimError
 from swaysim.calibration.reading import MAX_BAD
 from swaysim.cli import log_options as log
+lazy from swaysim import data
 
 app = typer.Typer()
 importing = typer.Typer(help="Make a dataset from a log or a panel.", no_args_is_help=True)
@@ -55,8 +56,6 @@ def import_log(
             "--anchors is missing: a file of user,stance for some users of each camp. "
             "`swaysim anchors FILE...` lists accounts to label."
         )
-    from swaysim import data
-
     dataset = data.import_log(
         files,
         anchors,
@@ -104,8 +103,6 @@ def import_panel(
     max_bad: log.MaxBad = MAX_BAD,
 ) -> None:
     """Make a dataset from opinions that were measured elsewhere."""
-    from swaysim import data
-
     dataset = data.import_panel(
         file,
         edges,
@@ -130,9 +127,7 @@ def import_panel(
 @app.command()
 def info(dataset: Folder) -> None:
     """Show what a dataset holds, how it was made, and how far its opinions can be trusted."""
-    from swaysim.calibration.importing.info import info
-
-    typer.echo(info(dataset))
+    typer.echo(data.info(dataset))
 
 
 @app.command()
@@ -140,9 +135,7 @@ def export(
     dataset: Folder, out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")]
 ) -> None:
     """Write a dataset's opinions and edges as CSV."""
-    from swaysim.calibration.importing.export import export
-
-    files = sorted(file.name for file in export(dataset, out).glob("*.csv"))
+    files = sorted(file.name for file in data.export(dataset, out).glob("*.csv"))
     typer.echo(f"Wrote {', '.join(files)} to {out}.")
 
 
@@ -157,9 +150,7 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a public retweet log, check it, and write it with anchors."""
-    from swaysim.calibration.importing.fetch import fetch
-
-    fetched = fetch(name, out, url=url)
+    fetched = data.fetch(name, out, url=url)
     typer.echo(
         f"{fetched.credit}\n\nWrote {fetched.log}, {fetched.anchors} and {fetched.labels}. The "
         "papers' defaults are too strict for a log this small. Import it with --window 7d "

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, open_scenario
+lazy from swaysim import watching
 
 app = typer.Typer()
 
@@ -30,8 +31,6 @@ def live(
 ) -> None:
     """Watch a scenario in the browser, intervene, and compare."""
     checked = open_scenario(scenario, changes, plugins)
-    from swaysim import watching
-
     typer.echo("Opening the data. The first run after an install also compiles kernels.", err=True)
     watching.live(checked, port, host, not no_browser, mesa)
     sys.stdout.flush()

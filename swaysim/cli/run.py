@@ -1,20 +1,21 @@
 """The commands that run and write scenarios."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from swaysim.cli.output import say
 from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, load_plugins, open_scenario
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.result import Result
+lazy from swaysim import running
+lazy from swaysim.scenarios import files
+lazy from swaysim.scenarios.files import json_schema, new_scenario
+lazy from swaysim.scenarios.result import Result
 
 app = typer.Typer()
 
 
-def _say(result: "Result", *last: str) -> None:
+def _say(result: Result, *last: str) -> None:
     doubts = result.doubts if result.plan.scenario.sensitivity else ()
     say([*result.notices, *result.findings, *doubts], *last)
 
@@ -26,8 +27,6 @@ def demo(
     ),
 ) -> None:
     """Go from a synthetic retweet log to an intervention's report."""
-    from swaysim import running
-
     typer.echo("Making a synthetic log, reading opinions, fitting rules and simulating.", err=True)
     typer.echo("The first run after an install also compiles the kernels.\n", err=True)
     _say(
@@ -48,8 +47,6 @@ def run(
 ) -> None:
     """Simulate a scenario's arms on shared noise, and write the tables and a report."""
     checked = open_scenario(scenario, changes, plugins)
-    from swaysim import running
-
     result = running.run(checked, out, report=report)
     _say(result, f"Wrote {out / 'report.html' if report else out}.")
 
@@ -60,8 +57,6 @@ def new(
     example: Annotated[str, typer.Option(metavar="NAME", help="What to copy.")] = "starter",
 ) -> None:
     """Write a commented scenario to start from."""
-    from swaysim.scenarios.files import new_scenario
-
     new_scenario(file, example)
     typer.echo(f"Wrote {file}. Edit it, then run it with `swaysim run`.")
 
@@ -69,8 +64,6 @@ def new(
 @app.command()
 def examples() -> None:
     """List the shipped scenarios."""
-    from swaysim.scenarios import files
-
     for name, file in files.examples().items():
         question = file.read_text("utf-8").partition("\n")[0].removeprefix("# ")
         typer.echo(f"{name:24}{question}")
@@ -79,7 +72,5 @@ def examples() -> None:
 @app.command()
 def schema(plugins: Plugins = None) -> None:
     """Print the JSON Schema of scenario files, for editors."""
-    from swaysim.scenarios.files import json_schema
-
     load_plugins(plugins)
     typer.echo(json_schema(), nl=False)

@@ -1,14 +1,13 @@
 """What the commands that take a scenario share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from swaysim.abm.registry import load_plugin
-
-if TYPE_CHECKING:
-    from swaysim.scenarios.scenario import Scenario
+lazy from swaysim.scenarios.files import load_scenario, parse_change
+lazy from swaysim.scenarios.scenario import Scenario
 
 ScenarioName = Annotated[
     str, Argument(metavar="SCENARIO", help="A scenario file, or a name from `swaysim examples`.")
@@ -33,9 +32,7 @@ def load_plugins(files: list[Path] | None) -> None:
         load_plugin(file)
 
 
-def open_scenario(name: str, changes: list[str] | None, plugins: list[Path] | None) -> "Scenario":
+def open_scenario(name: str, changes: list[str] | None, plugins: list[Path] | None) -> Scenario:
     """Load the plugins, then the scenario with its changes."""
-    from swaysim.scenarios.files import load_scenario, parse_change
-
     load_plugins(plugins)
     return load_scenario(name, dict(map(parse_change, changes or ())))

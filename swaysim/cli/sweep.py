@@ -8,6 +8,9 @@ import typer
 
 from swaysim.cli.output import say
 from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, load_plugins
+lazy from swaysim import sweeping
+lazy from swaysim.scenarios.files import parse_change
+lazy from swaysim.scenarios.sweeps.running.processes import start_spare
 
 app = typer.Typer()
 
@@ -34,12 +37,7 @@ def sweep(
 ) -> None:
     """Run a scenario for many values of its keys. The same command resumes or extends a sweep."""
     if workers != 1 and not (scheduler or dry_run):
-        from swaysim.scenarios.sweeps.running.processes import start_spare
-
         start_spare()
-    from swaysim import sweeping
-    from swaysim.scenarios.files import parse_change
-
     load_plugins(plugins)
     arguments = scenario, out, dict(map(parse_change, changes or ()))
     if dry_run:

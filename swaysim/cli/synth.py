@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from swaysim.calibration.synthetic.recipes import PRESETS, Recipe
+lazy from swaysim.calibration.synthetic import presets
+lazy from swaysim.calibration.wording import counted
 
 app = typer.Typer()
 
@@ -19,9 +21,6 @@ def synth(
     seed: Annotated[int, typer.Option(help="The same seed gives the same data.")] = Recipe.seed,
 ) -> None:
     """Generate a synthetic retweet log, its anchors, and a dataset of the true opinions."""
-    from swaysim.calibration.synthetic import presets
-    from swaysim.calibration.wording import counted
-
     made = presets.synth(preset, users, steps, seed, out)
     retweets = sum(int(week.times.sum()) for week in made.weeks)
     anchors = int(abs(made.dataset.anchors).sum())

@@ -47,7 +47,7 @@ class Results:
         wanted = (*ALWAYS_DRAWN, self.best)
         return rule_colours([n for n in self.fit.heat_baths if n in wanted or n not in BUILT_IN])
 
-    def section(self, title: str, needs: str, parts: Callable[["Results"], Parts]) -> Section:
+    def section(self, title: str, needs: str, parts: Callable[[Results], Parts]) -> Section:
         """A section, or the reason why the analysis that it needs was left out."""
         if reason := self.fit.left_out.get(needs):
             return Section(title, left_out=reason)

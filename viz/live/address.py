@@ -8,6 +8,9 @@ from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
+lazy from starlette.datastructures import Headers
+lazy from starlette.responses import PlainTextResponse
+
 from swaysim.abm.errors import SwaysimError
 
 LOOPBACK, PORT = "127.0.0.1", 8765
@@ -65,9 +68,6 @@ class OwnPagesOnly:
         return own_name and (origin is None or urlsplit(origin).netloc == host)
 
     async def __call__(self, scope: dict, receive: Any, send: Any) -> None:
-        from starlette.datastructures import Headers
-        from starlette.responses import PlainTextResponse
-
         async def send_with_policy(message: dict) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], (b"content-security-policy", POLICY)]

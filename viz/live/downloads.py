@@ -9,13 +9,12 @@ from swaysim.abm.data.memo import once_per_dataset
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.files.tables import write_csv
 from swaysim.scenarios.live.session import LiveSession
+lazy from swaysim.calibration.analyses.calibrate import calibrate_dataset
+lazy from swaysim.viz.calibration.report import write_report
 
 
 @once_per_dataset
 def _fresh_report(dataset: Dataset) -> str:
-    from swaysim.calibration.analyses.calibrate import calibrate_dataset
-    from swaysim.viz.calibration.report import write_report
-
     with TemporaryDirectory() as folder:
         write_report(dataset, calibrate_dataset(dataset), Path(folder))
         return Path(folder, "report.html").read_text("utf-8")

@@ -1,7 +1,5 @@
 """Marks and axes that several figures share."""
 
-from typing import TypeAlias
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -15,7 +13,7 @@ CAMP_COLOURS = {"positive": POSITIVE, "negative": NEGATIVE}
 _RULE_COLOURS = dict(zip(("M4", "M1", "M3", "M2", "M5", "saturating", "M0"), SERIES, strict=True))
 _OWN_COLOURS = ("#332288", "#882255", "#999933")  # from Paul Tol's colour-blind-safe set
 
-Values: TypeAlias = pd.Series | np.ndarray
+type Values = pd.Series | np.ndarray
 
 
 def rule_colours(names: list[str]) -> dict[str, str]:

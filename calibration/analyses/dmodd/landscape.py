@@ -70,7 +70,7 @@ def opinion_landscape(dataset: Dataset) -> pd.DataFrame:
     for spin in CAMPS.values():
         side = counts * (plane.x * spin > 0)
         peak.flat[side.argmax()] |= side.any()
-    density = plane.density(counts, plane.known.sum())
+    density = plane.density(counts, int(plane.known.sum()))
     columns = {"x": plane.x, "y": plane.y, "density": density, "dx": dx, "dy": dy, "peak": peak}
     return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 

@@ -56,7 +56,7 @@ def _camp_totals(dataset: Dataset, span: range, spin: int) -> dict[str, np.ndarr
     degrees = (undirected(dataset, step).sum(axis=1) for step in span)
     return {
         "steps": member.sum(axis=0, dtype=np.int32),
-        "degree": np.asarray(sum(map(np.multiply, degrees, member))),
+        "degree": np.asarray(sum(map(np.multiply, degrees, member, strict=True))),
         "transitions": moving.sum(axis=0, dtype=np.int32),
         "flips": (moving & ~member[1:]).sum(axis=0, dtype=np.int32),
     }

@@ -35,7 +35,7 @@ class Choices:
     values: Mapping[Label, Any] = field(repr=False)
 
     @classmethod
-    def of(cls, key: str, values: Iterable[Any]) -> "Choices":
+    def of(cls, key: str, values: Iterable[Any]) -> Choices:
         """Label the values. One that is given twice counts once."""
         opened = [open_source(value) if hasattr(value, "adj") else value for value in values]
         if not opened:
@@ -78,7 +78,7 @@ class Range:
     points: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, key: str, table: Mapping[str, Any], whole: bool) -> "Range":
+    def of(cls, key: str, table: Mapping[str, Any], whole: bool) -> Range:
         """Check a table such as `{ from = 1, to = 4, points = 7 }`. `whole` is its default."""
         start, stop, points, step, log, given = dict(RangeTable.model_validate(table)).values()
         whole = whole if given is None else given

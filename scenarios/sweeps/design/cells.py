@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+lazy from SALib.sample.sobol import sample
 
 from swaysim.abm.errors import SwaysimError
 from swaysim.abm.limits import check_limit
@@ -50,8 +51,6 @@ def unit_problem(keys: int) -> dict[str, Any]:
 def saltelli(samples: int, keys: int, seed: int) -> np.ndarray:
     """Scrambled Sobol points in blocks of `keys + 2`. More samples only add blocks."""
     problem = unit_problem(keys)
-    from SALib.sample.sobol import sample
-
     return sample(problem, samples, calc_second_order=False, seed=seed)
 
 

@@ -6,15 +6,14 @@ All doses share their noise, so a curve is nearly as smooth as its mean, and bis
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy import pandas as pd
+lazy from scipy.special import stdtrit
 
 from swaysim.scenarios.sweeps.design.axes import Range
 from swaysim.scenarios.sweeps.design.spec import Cell, Spec
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SCAN = 9  # evenly spaced doses, so that a curve which turns back is not missed
 USUAL = 30  # about how many cells one search takes
@@ -39,10 +38,8 @@ def scan(spec: Spec) -> list[Cell]:
     return list(product(*(dose.spaced(SCAN) if a is dose else a.labels for a in spec.axes)))
 
 
-def _curves(spec: Spec, rows: "pd.DataFrame") -> dict[str, np.ndarray]:
+def _curves(spec: Spec, rows: pd.DataFrame) -> dict[str, np.ndarray]:
     """By how much each curve is past the target, named after the dose at which it gets there."""
-    from scipy.special import stdtrit
-
     if spec.options.effect is None:
         name, target = "value", spec.options.level
         side = -1 if rows["baseline"].dropna().iloc[0] > target else 1
@@ -60,7 +57,7 @@ def _curves(spec: Spec, rows: "pd.DataFrame") -> dict[str, np.ndarray]:
     }
 
 
-def crossings(spec: Spec, outcomes: "pd.DataFrame") -> Iterator[tuple[Cell, dict[str, Crossing]]]:
+def crossings(spec: Spec, outcomes: pd.DataFrame) -> Iterator[tuple[Cell, dict[str, Crossing]]]:
     """For each combination of the other keys: one of its cells, and where each curve crosses.
 
     A cell that failed falls short, so a search closes in on the edge of what can run.
@@ -89,7 +86,7 @@ def _middle(axis: Range, crossing: Crossing, tolerance: float) -> float | None:
     return axis.tidy([math.sqrt(math.prod(crossing)) if axis.log else sum(crossing) / 2])[0]
 
 
-def next_cells(spec: Spec, outcomes: "pd.DataFrame") -> list[Cell]:
+def next_cells(spec: Spec, outcomes: pd.DataFrame) -> list[Cell]:
     """The cells that halve each open interval. Empty once the search is over."""
     axis, cells = dose_axis(spec), []
     for cell, found in crossings(spec, outcomes):
@@ -100,15 +97,13 @@ def next_cells(spec: Spec, outcomes: "pd.DataFrame") -> list[Cell]:
     return [cell for cell in dict.fromkeys(cells) if cell not in tried]
 
 
-def dose_table(spec: Spec, outcomes: "pd.DataFrame") -> "pd.DataFrame":
+def dose_table(spec: Spec, outcomes: pd.DataFrame) -> pd.DataFrame:
     """A row for each combination of the other keys. A dose is NaN if the range has none.
 
     `dose` is the first at which the mean over replicates reaches the target, and `mc_low` to
     `mc_high` is its 95% confidence interval. At `low` 2.5% of the replicates reach it, and at
     `high` 97.5% do.
     """
-    import pandas as pd
-
     others, rows = [key for key in spec.keys if key != dose_axis(spec).key], []
     # As in `outcomes`, where a key that mixes dates and numbers is all text.
     shown = dict(zip(outcomes["labels"], outcomes[spec.keys].to_dict("records"), strict=True))

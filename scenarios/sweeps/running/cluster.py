@@ -91,7 +91,7 @@ class ClusterPool:
         """The tasks' outcomes as they finish. Only a few are ever held in memory."""
         try:
             yield from self._outcomes(tasks)
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise SwaysimError(
                 "The Dask scheduler was lost. Run the same command to go on."
             ) from None

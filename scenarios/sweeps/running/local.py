@@ -30,6 +30,7 @@ from swaysim.scenarios.sweeps.running.tasks import (
     after_death,
     step_size,
 )
+lazy from swaysim.scenarios.sweeps.running.worker import Worker
 
 SIZE_A_THREAD = 150_000  # users and ties in a step: enough kernel time for one more thread
 BATCHES_A_PROCESS = 32  # for so many, a process is started while this one is still loading
@@ -72,8 +73,6 @@ class LocalPool:
         waiting += [Process() for _ in range(wanted - len(waiting))]
 
     def __enter__(self) -> Self:
-        from swaysim.scenarios.sweeps.running.worker import Worker
-
         self._worker = Worker(self._inputs, self._cores_each, self._over.is_set)
         self._parcel = pack(self._inputs, shared_disk=True) if self._apart else b""
         self._limits = threadpool_limits(self._cores_each)

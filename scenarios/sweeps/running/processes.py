@@ -81,6 +81,7 @@ def _send(message: object, pipe: BinaryIO) -> None:
 
 def _serve(replies: BinaryIO, parent: int) -> None:
     """One sweep: take its inputs, say that all is loaded, then run tasks until it sends None."""
+    # Not lazy: these load while the sweep's own process reads the data.
     from swaysim.scenarios.sweeps.inputs import unpack
     from swaysim.scenarios.sweeps.running.worker import Worker
 

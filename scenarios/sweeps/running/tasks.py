@@ -5,16 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from swaysim.abm.engine.words import MAX_LANES
 from swaysim.abm.rules.heat_bath import HeatBath
 from swaysim.scenarios.sweeps.design.spec import Cell
 from swaysim.scenarios.sweeps.inputs import Inputs
-
-if TYPE_CHECKING:
-    from swaysim.abm.data.dataset import Dataset
-    from swaysim.scenarios.plan import Plan
+lazy from swaysim.abm.data.dataset import Dataset
+lazy from swaysim.scenarios.plan import Plan
 
 MOST_WORLDS = 32  # in a task: a shared baseline is then 3% of the work
 FEWEST_WORLDS = 3
@@ -92,17 +90,17 @@ def families(
     return work
 
 
-def rows_a_replicate(plan: "Plan") -> int:
+def rows_a_replicate(plan: Plan) -> int:
     """How many rows of results one replicate of a cell gives."""
     return (len(plan.arms) + 1) * plan.steps
 
 
-def step_size(dataset: "Dataset") -> int:
+def step_size(dataset: Dataset) -> int:
     """How many users and ties a step visits."""
     return dataset.n_users + dataset.network.indices.size // dataset.n_steps
 
 
-def _most_worlds(plan: "Plan", abreast: int) -> int:
+def _most_worlds(plan: Plan, abreast: int) -> int:
     """How many worlds like this one fit in a worker's memory, and in some seconds."""
     dataset, arms = plan.dataset, max(len(plan.arms), 1)
     by_time = TASK_VISITS // (step_size(dataset) * plan.steps * arms) if plan.compiled else 0
@@ -112,7 +110,7 @@ def _most_worlds(plan: "Plan", abreast: int) -> int:
     return max(1, min(MOST_WORLDS, max(by_time, 8), max(by_state, 2), MOST_ROWS // rows))
 
 
-def cut(work: list[list[Piece]], workers: int, plan: "Plan", abreast: int) -> Iterator[Task]:
+def cut(work: list[list[Piece]], workers: int, plan: Plan, abreast: int) -> Iterator[Task]:
     """Tasks that shrink towards the end, so that the workers finish together."""
     most, left, task = _most_worlds(plan, abreast), sum(map(len, work)), Task()
     each = math.ceil(left / abreast / workers)

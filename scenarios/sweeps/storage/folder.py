@@ -107,7 +107,7 @@ def read_header(folder: Path) -> dict[str, Any] | None:
     try:
         header = dict(json.loads((folder / HEADER).read_bytes()))
         later = int(header["format"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise SwaysimError(f"'{folder / HEADER}' is damaged. {_FIX}") from None
     check_format(later, FORMAT, folder)
     if header.pop("checksum", None) != digest(json.dumps(header)):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+lazy from SALib.analyze.sobol import analyze
 
 from swaysim.scenarios.sweeps.design.cells import unit_problem
 from swaysim.scenarios.sweeps.design.labels import ordinal
@@ -28,8 +29,6 @@ def grid_indices(values: np.ndarray) -> dict[str, list[float]]:
 
 def sobol_indices(values: np.ndarray, keys: int) -> dict[str, np.ndarray]:
     """SALib's estimates from a Saltelli sample, with the half-widths of 95% intervals."""
-    from SALib.analyze.sobol import analyze
-
     found = analyze(
         unit_problem(keys), values, calc_second_order=False, num_resamples=RESAMPLES, seed=1
     )
