@@ -13,8 +13,17 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice, pairwise
 from typing import Any
+lazy from multiprocessing import set_start_method
 
 lazy import numba
+
+
+def allow_abrupt_exit() -> None:
+    """Call this first in a process that may end without cleaning up.
+
+    Under a start method that forks, Numba takes a semaphore, which Python then reports as leaked.
+    """
+    set_start_method("spawn", force=True)
 
 
 def thread_count() -> int:

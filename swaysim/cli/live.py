@@ -8,6 +8,7 @@ import typer
 
 from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, open_scenario
 lazy from swaysim import watching
+lazy from swaysim.abm.threads import allow_abrupt_exit
 
 app = typer.Typer()
 
@@ -30,6 +31,7 @@ def live(
     plugins: Plugins = None,
 ) -> None:
     """Watch a scenario in the browser, intervene, and compare."""
+    allow_abrupt_exit()
     checked = open_scenario(scenario, changes, plugins)
     typer.echo("Opening the data. The first run after an install also compiles kernels.", err=True)
     watching.live(checked, port, host, not no_browser, mesa)

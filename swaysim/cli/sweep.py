@@ -9,6 +9,7 @@ import typer
 from swaysim.cli.output import say
 from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, load_plugins
 lazy from swaysim import sweeping
+lazy from swaysim.abm.threads import allow_abrupt_exit
 lazy from swaysim.scenarios.files import parse_change
 lazy from swaysim.scenarios.sweeps.running.processes import start_spare
 
@@ -38,6 +39,7 @@ def sweep(
     """Run a scenario for many values of its keys. The same command resumes or extends a sweep."""
     if workers != 1 and not (scheduler or dry_run):
         start_spare()
+    allow_abrupt_exit()  # a sweep may be killed and resumed
     load_plugins(plugins)
     arguments = scenario, out, dict(map(parse_change, changes or ()))
     if dry_run:

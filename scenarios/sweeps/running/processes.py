@@ -16,6 +16,9 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, BinaryIO
 
+lazy from swaysim.abm.threads import allow_abrupt_exit
+lazy from swaysim.scenarios.sweeps.running.tasks import Stopped
+
 IDLE_SECONDS = 120
 DEATH = (EOFError, OSError, ValueError, pickle.UnpicklingError)  # what a broken pipe raises
 _QUIET = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "TQDM_DISABLE")  # set to 1
@@ -103,8 +106,7 @@ def _serve(replies: BinaryIO, parent: int) -> None:
 
 def _main() -> None:
     """Serve one sweep after another, until the process that started this one has gone."""
-    from swaysim.scenarios.sweeps.running.tasks import Stopped
-
+    allow_abrupt_exit()
     replies, parent = os.fdopen(os.dup(1), "wb"), os.getppid()
     os.dup2(2, 1)  # what a user's rule prints must not end up among the replies
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError, Stopped):

@@ -172,7 +172,7 @@ def test_killed_at_random_moments_it_resumes(file, quick, same, tmp_path):
         output, _ = process.communicate(timeout=60)  # ends only once the helper has gone too
         assert helpers
         assert process.returncode != 0
-        assert "Traceback" not in output
+        assert "Traceback" not in output and "leaked" not in output
         assert ("Run the same command" in output) == (how == signal.SIGINT)
     with pytest.raises(SwaysimError, match="has not finished"):
         swaysim.load_sweep(out)

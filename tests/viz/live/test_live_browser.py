@@ -247,7 +247,8 @@ def test_ctrl_c_stops_the_server_in_the_middle_of_a_step(context, folder, capfd)
         page.wait_for_selector(".sw-busy", state="attached")
     page.close()
     assert app.returncode == 0
-    assert "Traceback" not in capfd.readouterr().err
+    said = capfd.readouterr().err
+    assert "Traceback" not in said and "Warning" not in said
 
 
 @pytest.mark.slow
