@@ -27,6 +27,7 @@ class Feed(NamedTuple):
     indices: np.ndarray
     weights: np.ndarray
     present: np.ndarray
+    everyone: np.uint64  # `present` of a user who is there in every replicate
     up: np.ndarray
     mirrored: np.ndarray  # empty if ties stay as recorded
     added_start: np.ndarray  # empty if no tie is added
@@ -69,6 +70,7 @@ def build_feed(world: World, continuous: bool) -> Feed:
         indices.view(np.uint32),
         weights,
         world.present,
+        world.everyone,
         world.up,
         world.mirrored[: users if world.follow_rate else 0],
         starts,
@@ -172,6 +174,12 @@ def _tie(
 
 
 @inlined
+def _side(feed: Feed, mirrored: np.uint64, j: int) -> np.uint64:
+    """Where a listener hears +1 from j. A tie between two converted users stays as it is."""
+    return feed.up[j] ^ (mirrored & ~feed.mirrored[j]) if mirrored else feed.up[j]
+
+
+@inlined
 def listen(
     feed: Feed, size: np.ndarray | None, bound: float, i: int, zero: Lanes
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
@@ -184,10 +192,23 @@ def listen(
     own, one = opinion(size, i, feed.up[i], zero), np.float32(1)
     mirrored = feed.mirrored[i] if len(feed.mirrored) else NONE
     tie, end = feed.indptr[i], feed.indptr[i + _ONE]
+    if size is None and not len(feed.kinds):
+        # While each neighbour is present in all lanes or in none, one k serves them all.
+        shared = np.float32(0)
+        while tie < end:
+            j, w = feed.indices[tie], np.float32(feed.weights[tie])
+            if feed.present[j] == feed.everyone:
+                shared, total = (
+                    shared + w,
+                    total + where(unpack(_side(feed, mirrored, j), zero), w, -w),
+                )
+            elif feed.present[j]:
+                break
+            tie += _ONE
+        k = norm = fill(shared, zero)
     while tie < end:
         j, w = feed.indices[tie], np.float32(feed.weights[tie])
-        # A tie between two users who have both converted stays as it is.
-        up = feed.up[j] ^ (mirrored & ~feed.mirrored[j]) if mirrored else feed.up[j]
+        up = _side(feed, mirrored, j)
         heard, lanes = opinion(size, j, up, zero), feed.present[j]
         weight, counted, loud, signal = _tie(feed, size, bound, i, j, w, one, lanes, up, heard, own)
         k, norm, total, tie = k + weight, norm + counted, total + signal, tie + _ONE

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_jitable, register_model
@@ -45,6 +45,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 
 BLOCK = 16  # floats in a cache line
 SCRATCH = 512
+MASK_REGISTERS = binding.get_host_cpu_features().get("avx512f", False)
 FLOAT, UINT, BOOL = types.float32, types.uint32, types.boolean
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _ELEMENTS: dict[Any, ir.Type] = {FLOAT: ir.FloatType(), UINT: _I32, BOOL: ir.IntType(1)}
@@ -68,9 +69,14 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.vector)
 
 
+def _pick(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, places: list[int]) -> ir.Value:
+    """The values at these places of `a` followed by `b`."""
+    return builder.shuffle_vector(a, b, ir.VectorType(_I32, len(places))(places))
+
+
 def _splat(builder: ir.IRBuilder, value: ir.Value, count: int) -> ir.Value:
     single = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _I32(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(_I32, count)(None))
+    return _pick(builder, single, single, [0] * count)
 
 
 def _define(result: types.Type, given: tuple, wanted: tuple, emit: Callable[..., Any]) -> tuple:
@@ -164,13 +170,18 @@ def where(typing: Any, mask: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def unpack(typing: Any, word: Any, like: Any) -> Any:
     """A word's bits as a mask: bit r is lane r."""
-    mask, bits = LanesType(BOOL, like.count), ir.IntType(like.count)
-    return _define(
-        mask,
-        (word, like),
-        (types.uint64, None),
-        lambda build, word, _: build.bitcast(build.trunc(word, bits), mask.vector),
-    )
+    mask, integers = LanesType(BOOL, like.count), ir.VectorType(_I32, like.count)
+
+    def emit(build: ir.IRBuilder, word: ir.Value, _: ir.Value) -> ir.Value:
+        if MASK_REGISTERS:
+            return build.bitcast(build.trunc(word, ir.IntType(mask.count)), mask.vector)
+        # Without them LLVM goes by way of bytes. Shifting each lane's bit to its sign is quicker.
+        halves = build.bitcast(word, ir.VectorType(_I32, 2))
+        copies = _pick(build, halves, halves, [r // 32 for r in range(mask.count)])
+        signs = build.shl(copies, integers([31 - r % 32 for r in range(mask.count)]))
+        return build.icmp_signed("<", signs, integers(None))
+
+    return _define(mask, (word, like), (types.uint64, None), emit)
 
 
 @intrinsic
@@ -248,6 +259,11 @@ def store(typing: Any, array: Any, row: Any, a: Any) -> Any:
     return _define(a, (array, row, a), (None, types.int64, a), emit)
 
 
+def _addresses(build: ir.IRBuilder, data: ir.Value, indices: ir.Value) -> list[ir.Value]:
+    places = (build.extract_element(indices, _I32(lane)) for lane in range(indices.type.count))
+    return [build.gep(data, [build.zext(place, _I64)]) for place in places]
+
+
 @intrinsic
 def gather(typing: Any, table: Any, index: Any) -> Any:
     """`table.ravel()[index]`, lane by lane."""
@@ -255,9 +271,36 @@ def gather(typing: Any, table: Any, index: Any) -> Any:
 
     def emit(build: ir.IRBuilder, data: ir.Value, indices: ir.Value) -> ir.Value:
         values = lanes.vector(None)
-        for lane in map(_I32, range(lanes.count)):
-            address = build.gep(data, [build.zext(build.extract_element(indices, lane), _I64)])
-            values = build.insert_element(values, build.load(address), lane)
+        for lane, address in enumerate(_addresses(build, data, indices)):
+            values = build.insert_element(values, build.load(address), _I32(lane))
         return values
 
     return _define(lanes, (table, index), (None, index), emit)
+
+
+@intrinsic
+def gather_four(typing: Any, table: Any, index: Any) -> Any:
+    """`gather` at `index` and the three places after it, with one load a lane and a transpose."""
+    lanes, row = LanesType(FLOAT, index.count), LanesType(FLOAT, 4).vector.as_pointer()
+
+    def emit(build: ir.IRBuilder, data: ir.Value, indices: ir.Value) -> ir.Value:
+        def join(parts: list[ir.Value]) -> ir.Value:
+            if len(parts) == 1:
+                return parts[0]
+            a, b = join(parts[: len(parts) // 2]), join(parts[len(parts) // 2 :])
+            return _pick(build, a, b, [*range(4 * len(parts))])
+
+        def weave(a: ir.Value, b: ir.Value, order: tuple[int, ...]) -> ir.Value:
+            """Within each four lanes, which is one instruction. 4 to 7 stand for those of `b`."""
+            fours = range(0, lanes.count, 4)
+            places = [at + place % 4 + place // 4 * lanes.count for at in fours for place in order]
+            return _pick(build, a, b, places)
+
+        addresses = _addresses(build, data, indices)
+        rows = [build.load(build.bitcast(address, row), align=4) for address in addresses]
+        a, b, c, d = (join(rows[start::4]) for start in range(4))
+        pairs = [(weave(a, b, order), weave(c, d, order)) for order in ((0, 4, 1, 5), (2, 6, 3, 7))]
+        columns = [weave(*pair, order) for pair in pairs for order in ((0, 1, 4, 5), (2, 3, 6, 7))]
+        return cgutils.pack_array(build, columns)
+
+    return _define(types.UniTuple(lanes, 4), (table, index), (None, index), emit)

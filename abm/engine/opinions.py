@@ -11,6 +11,7 @@ from swaysim.abm.engine.lanes import (
     Lanes,
     fill,
     gather,
+    gather_four,
     inlined,
     kernel,
     load,
@@ -69,8 +70,8 @@ def _move(motion: Motion, keys: np.ndarray, user: int, x: Lanes) -> Lanes:
         return gather(motion.table, index + pick) - x
     # Past the table, the outer cells carry on: the drift's tails, and a level diffusion.
     within = position - to_float(cell)
-    drift = gather(motion.table, index) + gather(motion.table, index + 1) * within
-    spread = gather(motion.table, index + 2) + gather(motion.table, index + 3) * within
+    drift, drift_rise, spread, spread_rise = gather_four(motion.table, index)
+    drift, spread = drift + drift_rise * within, spread + spread_rise * within
     return drift + spread * normal(keys, user, x)  # DM Eq. 3, by Euler–Maruyama
 
 
