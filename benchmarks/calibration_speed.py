@@ -56,7 +56,7 @@ def scikit_learn_seconds(dataset, fit):
     problems = [problem for step in steps for problem in raw_rows(dataset, step)]
     times = {}
     for solver in ("lbfgs", "newton-cholesky", "newton-cg"):
-        model = LogisticRegression(C=np.inf, fit_intercept=False, solver=solver, tol=1e-6)
+        model = LogisticRegression(alpha=0, fit_intercept=False, solver=solver, tol=1e-6)
         times[solver] = best_of(lambda model=model: [model.fit(*rows) for rows in problems], 2)
         ours = fit.heat_baths["M5"].steps.coefficients[steps[-1]]
         assert np.allclose(model.coef_[0], ours, atol=0.02), solver

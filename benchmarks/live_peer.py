@@ -23,7 +23,7 @@ from swaysim.viz.live.server import serve
 class Flipping(mesa.Model):
     def __init__(self, graph=None):
         super().__init__(rng=0)
-        self.grid = Network(graph, random=self.random)
+        self.grid = Network(graph, random=self.random, layout=None)
         for node, spin in graph.nodes(data="spin"):
             agent = FixedAgent(self)
             agent.cell, agent.spin = self.grid[node], spin

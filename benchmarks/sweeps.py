@@ -13,6 +13,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -24,6 +25,9 @@ import swaysim
 
 SEED = int(time.time())
 NUMBERS = itertools.count()
+# Or glibc returns each temporary array to the system, and the peer takes over twice as long.
+FOR_THE_PEER = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], str(2**25))
+FOR_THE_PEER["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def scenario(dataset, side=10):
@@ -86,16 +90,14 @@ def peak_megabytes(table):
 
 def peer_pool(folder, work, cells):
     """Seconds for 100 cells, scaled from these, once the pool has started and loaded the data."""
-    with peer.pool(folder) as pool:
+    with patch.dict(os.environ, FOR_THE_PEER), peer.pool(folder) as pool:
         list(pool.map(work, cells[: peer.CORES]))
         return best_of(lambda: list(pool.map(work, cells)), 1) * 100 / len(cells)
 
 
 def peer_script(table):
     call = [sys.executable, peer.__file__, table["dataset"]]
-    # Or glibc returns each temporary array to the system, and the peer takes over twice as long.
-    kept = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], str(2**25))
-    env = os.environ | kept | {"OPENBLAS_NUM_THREADS": "1"}
+    env = os.environ | FOR_THE_PEER
     return best_of(lambda: subprocess.run([*call, new_folder(table)], check=True, env=env), 2)
 
 
