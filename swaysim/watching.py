@@ -7,11 +7,12 @@ from typing import Any
 
 lazy import solara
 
-import swaysim
 from swaysim.scenarios.files import ScenarioLike, load_scenario
 from swaysim.scenarios.scenario import Scenario
 from swaysim.viz.live.address import LOOPBACK, announce, listen
+lazy from swaysim.running import model
 lazy from swaysim.scenarios.live.session import LiveSession
+lazy from swaysim.viz.live.components import LiveApp
 lazy from swaysim.viz.live.mesa_page import MesaApp
 lazy from swaysim.viz.live.server import serve
 lazy from swaysim.viz.live.widget import PANELS, LiveWidget
@@ -51,7 +52,7 @@ def live(
     """
     checked = load_scenario(scenario)
     if "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel"):
-        return swaysim.MesaApp(checked) if mesa else live_widget(checked)
+        return MesaApp(checked) if mesa else live_widget(checked)
     with listen(host, port) as listener:
         make_page = (_mesa_pages if mesa else _live_pages)(checked)
         with suppress(KeyboardInterrupt):
@@ -62,14 +63,14 @@ def live(
 
 def _live_pages(scenario: Scenario) -> Callable[[], Any]:
     """Refuse what could not run, and lay out the network while Solara and its page load."""
-    first = swaysim.LiveSession(scenario)
+    first = LiveSession(scenario)
     first.seek(1)  # loads the kernels
     scene = first.scene
     scene.make("positions", seconds=0)
-    return lambda: swaysim.LiveApp(swaysim.LiveSession(scenario, scene), height="100vh")
+    return lambda: LiveApp(LiveSession(scenario, scene), height="100vh")
 
 
 def _mesa_pages(scenario: Scenario) -> Callable[[], Any]:
-    dataset = swaysim.model(scenario).dataset
+    dataset = model(scenario).dataset
     opened = scenario.model_copy(update={"dataset": dataset})
     return lambda: solara.AppLayout(children=[MesaApp(opened)])

@@ -9,7 +9,6 @@ from swaysim.cli.output import say
 from swaysim.cli.scenario_options import Changes, Plugins, ScenarioName, load_plugins, open_scenario
 lazy from swaysim import running
 lazy from swaysim.scenarios import files
-lazy from swaysim.scenarios.files import json_schema, new_scenario
 lazy from swaysim.scenarios.result import Result
 
 app = typer.Typer()
@@ -57,7 +56,7 @@ def new(
     example: Annotated[str, typer.Option(metavar="NAME", help="What to copy.")] = "starter",
 ) -> None:
     """Write a commented scenario to start from."""
-    new_scenario(file, example)
+    files.new_scenario(file, example)
     typer.echo(f"Wrote {file}. Edit it, then run it with `swaysim run`.")
 
 
@@ -73,4 +72,4 @@ def examples() -> None:
 def schema(plugins: Plugins = None) -> None:
     """Print the JSON Schema of scenario files, for editors."""
     load_plugins(plugins)
-    typer.echo(json_schema(), nl=False)
+    typer.echo(files.json_schema(), nl=False)
