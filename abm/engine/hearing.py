@@ -198,10 +198,8 @@ def listen(
         while tie < end:
             j, w = feed.indices[tie], np.float32(feed.weights[tie])
             if feed.present[j] == feed.everyone:
-                shared, total = (
-                    shared + w,
-                    total + where(unpack(_side(feed, mirrored, j), zero), w, -w),
-                )
+                shared += w
+                total += where(unpack(_side(feed, mirrored, j), zero), w, -w)
             elif feed.present[j]:
                 break
             tie += _ONE
