@@ -40,6 +40,7 @@ def test_a_damaged_table_is_refused_by_name(saved):
 
 def test_a_run_of_format_1_opens_whole():
     stored = swaysim.load_run(FIXTURE)
+    assert stored.about["dataset_hash"] == "936e5d4465f4c1492653797840c01c18"
     again = swaysim.run(stored.about["scenario"])
     for name in (*TABLES, *RERUNS, "trajectories", "reached"):
         assert getattr(stored, name).shape == getattr(again, name).shape, name
